@@ -1,18 +1,22 @@
 """How the inner loops are compiled, and where the result is kept."""
 
 import hashlib
+import mmap
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
 
 _PACKAGE = Path(__file__).parent
 _ONE_AT_A_TIME = threading.RLock()
+_GAP = 256  # bytes
 
 # A helper stays a plain Python function, and is compiled into each loop that calls it. One that
 # passes arrays on to another, or ends in a branch, makes Numba count references at every call.
@@ -21,6 +25,20 @@ helper: Callable[..., Any] = register_jitable(forceinline=True)
 summing_helper: Callable[..., Any] = register_jitable(
     forceinline=True, fastmath={"reassoc", "contract"}
 )
+
+
+def on_own_pages(vectors: list[Any]) -> list[Any]:
+    """Copies of some vectors, with gaps between them, on pages of memory that hold nothing else.
+
+    Vector instructions want aligned arrays that are not neighbours, and threads that write to
+    neighbouring memory slow each other.
+    """
+    rooms = [(vector.nbytes // _GAP + 2) * _GAP for vector in vectors]
+    pages, copies = mmap.mmap(-1, sum(rooms)), []
+    for vector, offset in zip(vectors, accumulate(rooms, initial=0)):
+        copies.append(np.frombuffer(pages, vector.dtype, len(vector), offset))
+        copies[-1][:] = vector
+    return copies
 
 
 def compiled(loop: Callable[..., Any]) -> Any:

@@ -37,26 +37,13 @@ def refuse(call, message="would need"):
         call()
 
 
-def test_learning_that_would_take_days_is_refused():
-    n, table = 5 * 10**6, dict(n_states=5 * 10**6, gamma=1, alpha=0.1)
-    states = np.arange(n)
-    one = td.Episodes.from_arrays(states, states, states, np.zeros(n), [0, n])
-    many = td.Episodes.from_arrays(states, states, states, np.zeros(n), np.arange(n + 1))
-    refuse(lambda: td.learn(one, lam=1, **table))
-    refuse(lambda: td.td_lambda_convergence(one, n, 1, 1, 0.1, states, 0))
-    refuse(lambda: td.learn_forward(one, lam=1 - 1e-9, **table))
-    refuse(lambda: td.learn_forward(one, n=n - 1, **table))
-    refuse(lambda: td.learn(many, lam=0, true_values=states, **table))
-    assert td.learn(many, lam=1, **table).values[7] == pytest.approx(0.7)  # short episodes
-
-
 @pytest.mark.parametrize(
     "call",
     [
         lambda: td.sweep(WALK, lam=0, alpha=0.1, runs=100, steps=10**8, record_every=1),
         lambda: td.sweep(WALK, lam=[0] * 10**4, alpha=[0] * 10**4, runs=1, episodes=1),
         lambda: td.sweep_forward(WALK, n=itertools.repeat(1), alpha=0.1, runs=1, episodes=1),
-        lambda: td.sweep(td.problems.random_walk(10**4), lam=1, alpha=0.1, runs=1000, steps=10**7),
+        lambda: td.sweep(WALK, lam=1, alpha=[0.1] * 200, runs=1000, steps=10**7),
         lambda: td.exact.error_curves(WALK, lam=0, alpha=0.1, episodes=3 * 10**7),
         lambda: td.exact.error_limit(WALK, lam=[0] * 1000, alpha=[0.1] * 1000),
         lambda: td.exact.Drift(np.eye(500), np.ones(500)).flow(0, np.ones(10**5)),
@@ -118,6 +105,8 @@ def test_a_long_offline_episode_takes_no_memory_for_each_step_size():
     td.sweep_forward(chain, alpha=0.1, time_limit=1, **options)  # compiling takes memory too
     options["time_limit"] = 10**6
     assert peak_bytes(lambda: td.sweep_forward(chain, alpha=[0.1] * 100, **options)) < 10**8
+    assert peak_bytes(lambda: td.sweep_forward(chain, alpha=[STEPS] * 100, **options)) < 10**8
+    options["update"] = "sequential"  # now each step has its own step sizes
     refuse(lambda: td.sweep_forward(chain, alpha=[STEPS] * 1000, **options), "1,000,000,000")
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _checks as checks
 from ..process.episodes import EpisodeLists, as_episodes
-from .runs import SUBNORMAL, Estimate, run_once
+from .runs import SUBNORMAL, Estimate
 from .td_lambda import TDLambda
 
 
@@ -52,7 +52,7 @@ def td_lambda_convergence(
     learner = TDLambda(estimate, gamma, [lam], [alpha])
     # Keeping even tiny traces makes every digit that of a plain loop, however large δ grows.
     learner.negligible = SUBNORMAL
-    run = run_once(learner, as_episodes(episodes, n_states, early_done=True))
+    run = learner.run_once(as_episodes(episodes, n_states, early_done=True))
     errors = np.asarray(run.rmse).tolist()
     reached = next((i for i, error in enumerate(errors) if error < tolerance), -1)
     return [round(v, 4) for v in run.values.tolist()], [round(e, 4) for e in errors], reached

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,8 +10,9 @@ from .. import step_sizes
 from .._checks import Bools, Floats, Ints
 from .._compiling import compiled, helper
 from ..process.episodes import EpisodeLists, Episodes
+from . import variants
 from .returns import returns
-from .runs import NEGLIGIBLE, Estimate, Record, Run, horizon, look, run_once
+from .runs import NEGLIGIBLE, Estimate, Learner, Record, Run, keep, measure, start_afresh
 
 
 def learn_forward(
@@ -48,7 +47,7 @@ def learn_forward(
         episodes, n_states, features, initial, true_values, rmse_weights
     )
     lams, ns = None if lam is None else [lam], None if n is None else [n]
-    return run_once(ForwardView(estimate, gamma, lams, ns, [alpha], update), data)
+    return ForwardView(estimate, gamma, lams, ns, [alpha], update).run_once(data)
 
 
 def monte_carlo(
@@ -76,157 +75,129 @@ def monte_carlo(
     estimate, data = Estimate.with_data(
         episodes, n_states, None, initial, true_values, rmse_weights
     )
+    checks.choice("visits", visits, ("first", "every"))
     running_mean = step_sizes.per_state(step_sizes.polynomial(1))
-    learner = ForwardView(estimate, gamma, [1], None, [running_mean])
-    learner.first_visits_only = checks.choice("visits", visits, ("first", "every")) == "first"
+    learner = ForwardView(estimate, gamma, None, [1], [running_mean])
     nonempty = np.flatnonzero(data.lengths)
     if len(truncated := nonempty[~data.dones[data.offsets[nonempty + 1] - 1]]):
         raise ValueError(
             f"episodes[{truncated[0]}] is truncated, so its returns are not known; "
             "learn_forward(..., lam=1) completes them with an estimate"
         )
-    return run_once(learner, data)
+    G = returns(data, np.zeros(data.n_steps), learner.gamma, 1, checks.NEVER, np.zeros(1, bool))
+    counted = np.ones(data.n_steps, bool)
+    if visits == "first":
+        _strike_revisits(counted, data.states, data.offsets, np.full(estimate.n_states, -1))
+    # Each visit that counts becomes a final step, which pays its whole return.
+    steps = np.flatnonzero(counted)
+    states, offsets = data.states[steps], steps.searchsorted(data.offsets)
+    return learner.run_once(Episodes.unchecked(states, G[steps], states, counted[steps], offsets))
 
 
-class ForwardView:
-    """A checked learner for each λ, or each n, and each α."""
+@compiled
+def _strike_revisits(counted: Bools, states: Ints, offsets: Ints, last_seen: Ints) -> None:
+    for episode in range(len(offsets) - 1):
+        for t in range(offsets[episode], offsets[episode + 1]):
+            counted[t] = last_seen[states[t]] < episode
+            last_seen[states[t]] = episode
 
-    first_visits_only = False
+
+class ForwardView(Learner):
+    """A learner for each λ, or each n, and each α. Either target is a λ-return, cut off after n."""
 
     def __init__(
         self,
         estimate: Estimate,
         gamma: float,
-        lams: Sequence[float] | None,
-        ns: Sequence[int] | None,
-        alphas: Sequence[step_sizes.StepSize],
+        lams: list[float] | None,
+        ns: list[int] | None,
+        alphas: list[step_sizes.StepSize],
         update: str = "sequential",
     ) -> None:
         if (lams is None) == (ns is None):
             raise ValueError("give exactly one of lam, for λ-returns, and n, for n-step returns")
-        self.estimate, self.gamma = estimate, checks.fraction("gamma", gamma)
-        # Either target is a λ-return that is cut off after n steps.
-        self.targets = [(checks.fraction("lam", lam), checks.NEVER) for lam in lams or ()]
-        self.targets += [(1.0, checks.duration("n", n)) for n in ns or ()]
-        self.lams = np.array([lam for lam, _ in self.targets])
-        self.kind = "λ-returns" if ns is None else "n-step returns"
-        self.alphas = step_sizes.Schedules(alphas)
-        self.shape = (len(self.targets), len(alphas))
-        self.update = checks.choice("update", update, ("sequential", "offline"))
+        self.ns = None if ns is None else np.array([checks.duration("n", n) for n in ns])
+        super().__init__(estimate, gamma, lams or [1] * len(ns or ()), alphas, update)
+        checks.choice("update", update, ("sequential", "offline"))
         if any(self.alphas.per_state) and (estimate.features is not None or update == "offline"):
             raise ValueError("per_state steps need a table and sequential updates")
 
     def __str__(self) -> str:
-        return f"{self.update} updates towards {self.kind}"
+        kind = "λ-returns" if self.ns is None else "n-step returns"
+        return f"{self.update} updates towards {kind}"
 
-    def reach(self, length: float) -> float:
-        """The most numbers that a return is made from, in episodes of this length."""
-        ahead = 1.0  # a return that runs to the end of the episode reads one estimate at most
-        for lam, n in self.targets:
-            if lam < 1:
-                ahead = max(ahead, min(length, horizon(self.gamma * lam, NEGLIGIBLE)))
-            elif n < length:
-                ahead = max(ahead, n)
-        return ahead if self.estimate.features is None else ahead * len(self.estimate.initial)
-
-    def start(self) -> Callable[[Episodes, Record], None]:
-        return self._run
-
-    def _run(self, data: Episodes, out: Record) -> None:
-        """Learn from `data`, and fill `out`."""
-        estimate, n_alphas, offline = self.estimate, self.shape[1], self.update == "offline"
-        experience = (data.states, data.next_states, data.dones, data.offsets)
-        alphas, errors = self._step_sizes(data), np.empty(n_alphas)
-        for row, (lam, n) in enumerate(self.targets):
+    def learn(self, data: Episodes, out: Record) -> None:
+        features, factor = self.estimate.features, self.estimate.factor
+        ends = data.offsets[1:].repeat(data.lengths)  # of each step's episode
+        experience = (data.states, data.next_states, data.dones, ends)
+        x, offline = np.empty((len(out.initial), self.shape[1])), self.update == "offline"
+        work = (x, np.zeros_like(x) if offline else x, np.empty(self.shape[1]))
+        rule = (self.gamma, self.step_sizes(data, out), offline)
+        own = variants.own_step_sizes(self.alphas, x) if any(self.alphas.per_state) else None
+        for row, lam in enumerate(self.lams):
+            n = checks.NEVER if self.ns is None else self.ns[row]
             # A return is linear in the estimate, and the rewards' part is the same for every α.
             reward_part = returns(data, np.zeros(data.n_steps), self.gamma, lam, n, out.stop)
-            x = estimate.initial[:, None].repeat(n_alphas, axis=1)
-            work = (x, x.copy() if offline else x, errors)
-            target = (reward_part, self.gamma, lam, n, offline)
-            _towards(work, experience, target, alphas, out, row, estimate.features, estimate.factor)
-
-    def _step_sizes(self, data: Episodes) -> Floats:
-        """A row of step sizes for each transition, or one row for all."""
-        if self.alphas.constant:
-            return self.alphas.rows(1)
-        checks.within_limit("alpha", data.n_steps * self.shape[1], checks.MAX_NUMBERS, "step sizes")
-        if self.update == "offline":
-            lengths = data.lengths[data.lengths > 0]
-            return self.alphas.rows(len(lengths))[: len(lengths)].repeat(lengths, axis=0)
-        alphas = self.alphas.rows(data.n_steps)[: data.n_steps]
-        if not any(self.alphas.per_state):
-            return alphas
-        earlier = _earlier_visits(
-            data.states, data.offsets, self.estimate.n_states, self.first_visits_only
-        )
-        own = np.where(earlier[:, None] >= 0, alphas[earlier], 0)
-        return np.where(self.alphas.per_state, own, alphas)
-
-
-@compiled
-def _earlier_visits(states: Ints, offsets: Ints, n_states: int, first_only: bool) -> Ints:
-    """How many visits to its state count before each one, or −1 if it does not count itself."""
-    counts, last_episode = np.zeros(n_states, np.int64), np.zeros(n_states, np.int64)
-    earlier = np.zeros(len(states), np.int64)
-    for episode in range(1, len(offsets)):
-        for t in range(offsets[episode - 1], offsets[episode]):
-            s = states[t]
-            if first_only and last_episode[s] == episode:
-                earlier[t] = -1
-            else:
-                earlier[t], last_episode[s] = counts[s], episode
-                counts[s] += 1
-    return earlier
+            _towards(work, experience, (reward_part, lam, n), rule, out, row, features, factor, own)
 
 
 @compiled
 def _towards(
     work: tuple[Floats, Floats, Floats],
     experience: tuple[Ints, Ints, Bools, Ints],
-    target: tuple[Floats, float, float, int, bool],
-    alphas: Floats,
+    target: tuple[Floats, float, int],
+    rule: tuple[float, Floats, bool],
     out: Record,
     row: int,
     features: Floats | None,
     factor: Floats | None,
+    own: variants.OwnStepSizes | None,
 ) -> None:
     """Move the estimate of each state visited towards its return. x[:, i] uses alphas[:, i]."""
-    x, updated, errors = work  # `updated` is x itself, unless the updates are offline
-    states, next_states, dones, offsets = experience
-    reward_part, gamma, lam, n, offline = target
-    time = 0
-    for episode in range(len(offsets)):
-        while out.marks[time] == offsets[episode]:
-            look(x, factor, out, row, time)
-            time += 1
-        if episode + 1 == len(offsets):
-            return
-        first, end = offsets[episode], offsets[episode + 1]
-        for t in range(first, end):
-            if out.stop[0]:
-                return
-            for i in range(len(errors)):
-                errors[i] = reward_part[t]
-            _add_estimate(errors, -1.0, x, features, states[t])
-            # The estimate after step j has the share (1 − λ)γ(γλ)^(j − t) in the return. The last
-            # takes all that is left, so at λ = 1 it is the only one.
-            last = min(t + n, end) - 1
-            j = last if lam == 1 else t
-            weight = gamma ** (j - t + 1)  # of all the returns that reach step j
-            while j <= last and weight > NEGLIGIBLE and not dones[j]:
-                share = weight if j == last else weight * (1 - lam)
-                _add_estimate(errors, share, x, features, next_states[j])
-                weight *= gamma * lam
-                j += 1
-            for entry in _entries(features, states[t]):
-                phi = 1.0 if features is None else features[states[t], entry]
+    x, updated, errors = work  # `updated` is x, or the increments that wait to be added to it
+    states, next_states, dones, ends = experience
+    (reward_part, lam, n), (gamma, alphas, offline) = target, rule
+    for run, marks in enumerate(out.marks):
+        updates, began = 0, marks[0]
+        start_afresh(x, out)
+        if own is not None:
+            own.visits[:] = 0
+        for time in range(len(marks) - 1):
+            for t in range(marks[time], marks[time + 1]):
+                if out.stop[0]:
+                    return
+                s = states[t]
                 for i in range(len(errors)):
-                    updated[entry, i] += alphas[min(t, len(alphas) - 1), i] * errors[i] * phi
-        if offline:
-            for t in range(first, end):
-                for entry in _entries(features, states[t]):
+                    errors[i] = reward_part[t]
+                _add_estimate(errors, -1.0, x, features, s)
+                # The estimate after step j has the share (1 − λ)γ(γλ)^(j − t) in the return. The
+                # last takes all that is left, so at λ = 1 it is the only one.
+                last = min(t + n, ends[t]) - 1
+                j = last if lam == 1 else t
+                weight = gamma ** (j - t + 1)  # of all the returns that reach step j
+                while j <= last and weight > NEGLIGIBLE and not dones[j]:
+                    share = weight if j == last else weight * (1 - lam)
+                    _add_estimate(errors, share, x, features, next_states[j])
+                    weight *= gamma * lam
+                    j += 1
+
+                for i in range(len(errors)):
+                    count = own.visits[s] if own is not None and own.wanted[i] else updates
+                    errors[i] *= alphas[min(count, len(alphas) - 1), i]
+                for entry in _entries(features, s):
+                    phi = 1.0 if features is None else features[s, entry]
                     for i in range(len(errors)):
-                        x[entry, i] = updated[entry, i]
+                        updated[entry, i] += errors[i] * phi
+
+                if own is not None:
+                    own.visits[s] += 1
+                if not offline:
+                    updates += 1
+                elif t + 1 == ends[t]:
+                    variants.apply_episode(x, updated, features, states[began : t + 1])
+                    updates, began = updates + 1, t + 1
+            measure(x, factor, out, (run, row, time), errors, len(errors))
+            keep(x, out, (run, row, time))
 
 
 @helper

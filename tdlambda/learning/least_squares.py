@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,7 @@ def lstd(
     # credit[s] is the sum of the traces by which φ(s) is multiplied in A.
     credit, b = np.zeros_like(Phi), np.zeros(Phi.shape[1])
     experience = (data.states, data.rewards, data.next_states, data.dones, data.offsets)
-    work = data.n_steps * len(b)
-    interruptibly(work, lambda stop: _sum_traces(experience, Phi, gamma, lam, credit, b, stop))
+    interruptibly(partial(_sum_traces, experience, Phi, gamma, lam, credit, b), data.n_steps)
     A = credit.T @ Phi + ridge * np.eye(len(b))
     if not (np.isfinite(A).all() and np.isfinite(b).all()):
         raise OverflowError

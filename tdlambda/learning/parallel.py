@@ -1,9 +1,11 @@
 """Spreading runs over threads or any executor, with a progress bar and a working Ctrl-C."""
 
+import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -16,53 +18,55 @@ from .. import _checks as checks
 
 _QUIET_SECONDS = 3  # a shorter sweep shows no bar
 _POLL_SECONDS = 0.2
-_WORK_PER_BLOCK = 10**8  # operations: enough to outweigh the cost of a hand-over
 _BLAS_LOCK = threading.Lock()
 
 
-def in_blocks(
+def by_run(
     task: Callable[..., Any],
-    seeds: Sequence[Any],
-    work: float,
+    rng: np.random.Generator,
+    runs: int,
+    most: float,
     memory: float,
     executor: futures.Executor | None,
     progress: bool,
-) -> Iterator[tuple[slice, Any]]:
-    """Call ``task(seeds, stop)`` on blocks of seeds, and yield each block's place and result.
+) -> list[Any]:
+    """Call ``task(rngs, stop)`` on blocks of runs, and join the arrays that it returns.
 
-    `work` is that of all the runs, and `memory` that of one. An interruption cancels the blocks
-    that have not begun, and sets the flag `stop`, which threads can see.
+    A block has about `most` runs at most, and `memory` is that of one run. An interruption cancels
+    the blocks that have not begun, and sets the flag `stop`, which threads can see.
     """
     if executor is not None and not isinstance(executor, futures.Executor):
         raise TypeError(
             f"executor must be a concurrent.futures.Executor, got {executor!r:.60}; "
             "for Dask, pass client.get_executor()"
         )
-    n_blocks = min(max(int(work / _WORK_PER_BLOCK), 4 * cores()), len(seeds), 1000)
-    edges = np.linspace(0, len(seeds), n_blocks + 1).round().astype(int)
-    stop, pending = np.zeros(1, bool), dict[futures.Future[Any], slice]()
+    n_blocks = min(max(math.ceil(runs / most), 2 * cores()), runs)
+    stop, pending = np.zeros(1, bool), deque[futures.Future[Any]]()
     with ExitStack() as cleanup:
         if executor is None:
             threads = min(cores(), max(int(checks.MAX_NUMBERS / memory), 1))
             executor = cleanup.enter_context(futures.ThreadPoolExecutor(threads))
         cleanup.callback(stop.fill, True)
         cleanup.callback(lambda: [future.cancel() for future in pending])
-        for block in map(slice, edges, edges[1:]):
-            pending[executor.submit(task, seeds[block], stop)] = block
+        for size in np.diff(np.arange(n_blocks + 1) * runs // n_blocks):
+            pending.append(executor.submit(task, rng.spawn(size), stop))
 
-        began, bar, finished = time.monotonic(), None, 0
+        began, bar, results, finished = time.monotonic(), None, list[Any](), 0
         while pending:
-            for future in futures.wait(pending, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
-                block = pending.pop(future)
-                finished += block.stop - block.start
-                yield block, future.result()
+            if futures.wait([pending[0]], _POLL_SECONDS).done:
+                parts = pending.popleft().result()
+                results = results or [np.empty((runs, *p.shape[1:]), p.dtype) for p in parts]
+                for whole, part in zip(results, parts):
+                    whole[finished : finished + len(part)] = part
+                finished += len(parts[0])
             if progress and pending and bar is None and time.monotonic() - began > _QUIET_SECONDS:
                 from tqdm import tqdm
 
-                bar = tqdm(total=len(seeds), initial=finished, unit="run", leave=False)
+                bar = tqdm(total=runs, initial=finished, unit="run", leave=False)
                 cleanup.enter_context(bar)
             if bar is not None:
                 bar.update(finished - bar.n)
+    return results
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -48,9 +50,7 @@ def _checked(episodes: EpisodeLists, values: ArrayLike, gamma: float, lam: float
     data = as_episodes(episodes, len(estimate))
     next_values = np.zeros(data.n_steps)
     next_values[~data.dones] = estimate[data.next_states[~data.dones]]
-    work = float(n) * np.maximum(data.lengths - n, 0).sum()
-    checks.within_limit("the returns", work, checks.MAX_OPERATIONS, "operations")
-    result = interruptibly(work, lambda stop: returns(data, next_values, gamma, lam, n, stop))
+    result = interruptibly(partial(returns, data, next_values, gamma, lam, n), data.n_steps)
     if not np.isfinite(result).all():
         raise ValueError("the returns overflow float64; scale the rewards and values down")
     return result

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from .. import _checks as checks
 from .._checks import Bools, Floats, Ints
 from .._compiling import helper, summing_helper
 from ..process.episodes import EpisodeLists, Episodes, as_episodes
+from ..step_sizes import Schedules, StepSize
 
 NEGLIGIBLE = 1e-18  # a table's trace, or a weight in a λ-return, is dropped below this
 SUBNORMAL = 1e-290  # where nothing is negligible, still drop what would slow the processor
@@ -109,6 +112,7 @@ class Estimate:
         self.shares = checks.shares(shares, n_states)
         self.total, self.scored = float(self.shares.sum()), true_values is not None
         self.scale = float(np.abs(self.values(self.initial)).max())
+        self.gain = 1.0 if features is None else float(np.abs(features).sum(axis=1).max())
         self.truth = np.zeros(0)
         if true_values is None:
             return
@@ -163,8 +167,7 @@ class Estimate:
         limit = min(1000 * max(scale, self.scale), np.finfo(float).max)
         if self.features is None:
             return ~np.asarray(((-limit <= weights) & (weights <= limit)).all(axis=-1))
-        gain = float(np.abs(self.features).sum(axis=1).max())
-        if float(np.abs(weights).max()) * gain <= limit:  # the usual case, cheaply
+        if float(np.abs(weights).max()) * self.gain <= limit:  # the usual case, cheaply
             return np.zeros(weights.shape[:-1], bool)
         rows = weights.reshape(-1, weights.shape[-1])
         batches = np.array_split(rows, min(len(rows), 1 + len(rows) * self.n_states // 10**6))
@@ -175,10 +178,9 @@ class Estimate:
 class Record(NamedTuple):
     """When a compiled learner looks at its weights, and where it writes what it sees."""
 
-    marks: Ints  # the numbers of steps after which to look; then all of them; then −1
-    rmse: Floats  # (λ, α, time), with no times if the truth is not known
-    iterates: Floats  # (λ, α, time, k), with no times unless they are kept
-    weights: Floats  # (λ, α, k), at the end
+    marks: Ints  # for each run, the steps at which it begins, is looked at, and ends
+    rmse: Floats  # (run, λ, α, time), where the last time is the end
+    weights: Floats  # (run, λ, α, time, k), with only the last time unless all are kept
     stop: Bools  # set by Ctrl-C, which compiled code would not notice
     initial: Floats
     truth: Floats
@@ -186,11 +188,12 @@ class Record(NamedTuple):
     total: float
 
 
-def record(estimate: Estimate, data: Episodes, marks: Ints, *arrays: Any) -> Record:
-    """`arrays` are the fields from `rmse` to `stop`."""
-    marks = np.concatenate([marks, (data.n_steps, -1)])
-    measure = (estimate.initial, estimate.truth, estimate.shares, estimate.total)
-    return Record._make((marks, *arrays, *measure))
+@helper
+def start_afresh(x: Floats, out: Record) -> None:
+    """Give each learner x[:, i] the first weights."""
+    for j in range(len(x)):
+        for i in range(x.shape[1]):
+            x[j, i] = out.initial[j]
 
 
 @summing_helper
@@ -203,49 +206,35 @@ def _dot(matrix: Floats, row: int, x: Floats, i: int) -> float:
 
 
 @helper
-def look(x: Floats, factor: Floats | None, out: Record, row: int, time: int) -> None:
-    """Record the weights x[:, i] of each learner in one row of the grid."""
-    for i in range(x.shape[1]):
-        if time < out.rmse.shape[2]:
-            squares = 0.0  # summed in order, so that the last digit is that of a plain loop
-            for s in range(len(out.truth)):
-                error = (x[s, i] if factor is None else _dot(factor, s, x, i)) - out.truth[s]
-                squares += out.shares[s] * (error * error)
-            out.rmse[row, i, time] = math.sqrt(squares / out.total) if squares >= 0 else np.inf
-        if time < out.iterates.shape[2]:
-            for j in range(len(x)):
-                out.iterates[row, i, time, j] = x[j, i]
-        if out.marks[time + 1] < 0:
-            for j in range(len(x)):
-                out.weights[row, i, j] = x[j, i]
+def measure(x: Floats, factor: Any, out: Record, cell: Any, squares: Floats, n_alphas: int) -> None:
+    """Record the RMSE of each x[:, i]. `cell` is the run, the row of the grid, and the time."""
+    run, row, time = cell
+    for i in range(n_alphas):
+        squares[i] = 0.0
+    for s in range(len(out.truth)):  # in order, so that the last digit is that of a plain loop
+        truth, share = out.truth[s], out.shares[s]
+        for i in range(n_alphas):
+            error = (x[s, i] if factor is None else _dot(factor, s, x, i)) - truth
+            squares[i] += share * (error * error)
+    for i in range(n_alphas):
+        mse = squares[i] / out.total
+        out.rmse[run, row, i, time] = math.sqrt(mse) if mse >= 0 else np.inf
 
 
-def apart(vector: Any) -> Any:
-    """A copy with room on each side. Threads slow each other if their arrays lie side by side."""
-    copy = np.empty(len(vector) + 64, vector.dtype)[32:-32]
-    copy[:] = vector
-    return copy
+@helper
+def keep(x: Floats, out: Record, cell: Any) -> None:
+    """Record the weights, if this is one of the last times, for which there is room."""
+    run, row, time = cell
+    slot = time - (out.rmse.shape[3] - out.weights.shape[3])
+    for i in range(x.shape[1] if slot >= 0 else 0):
+        for j in range(len(x)):
+            out.weights[run, row, i, slot, j] = x[j, i]
 
 
-def horizon(decay: float, negligible: float) -> float:
-    """The number of steps after which a weight that shrinks by `decay` is negligible."""
-    return math.inf if decay == 1 else 1 + math.log(negligible) / math.log(max(decay, negligible))
-
-
-def require_affordable(learner: Any, runs: int, steps: float, length: float, times: int) -> float:
-    """Refuse learning that would take days. Returns a bound on the numbers that it touches."""
-    estimate = learner.estimate
-    per_look = len(estimate.truth) if estimate.factor is None else estimate.factor.size
-    work = runs * math.prod(learner.shape) * (steps * learner.reach(length) + times * per_look)
-    remedy = "use fewer steps, settings or recorded times, a smaller lam or n, or shorter episodes"
-    checks.within_limit("the learning", work, checks.MAX_OPERATIONS, "operations", remedy)
-    return work
-
-
-def interruptibly(work: float, call: Callable[[Bools], Any]) -> Any:
-    """``call(stop)``. Long work goes to another thread, so that this one can hear Ctrl-C."""
+def interruptibly(call: Callable[[Bools], Any], size: int) -> Any:
+    """``call(stop)``. With many steps or states it gets a thread, so that Ctrl-C is heard."""
     stop = np.zeros(1, bool)
-    if work < 1e8:
+    if size < 10_000:
         return call(stop)
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -254,28 +243,59 @@ def interruptibly(work: float, call: Callable[[Bools], Any]) -> Any:
             stop[0] = True
 
 
-def run_once(learner: Any, data: Episodes, record_every: int | None = None, *options: Any) -> Run:
-    """Run a learner with one λ and one α. `options` go to its `start`."""
-    estimate, marks = learner.estimate, data.offsets[1:]
-    if record_every is not None:
-        every = min(checks.count("record_every", record_every), data.n_steps + 1)
-        marks = np.arange(every, data.n_steps + 1, every)
-    if not estimate.scored:
-        marks = marks[:0]
-    work = require_affordable(learner, 1, data.n_steps, data.lengths.max(initial=0), len(marks))
-    k = len(estimate.initial)
-    rmse, weights = np.empty((1, 1, len(marks))), np.empty((1, 1, k))
-    arrays = (rmse, np.empty((1, 1, 0, k)), weights)
-    run = learner.start(*options)
-    interruptibly(work, lambda stop: run(data, record(estimate, data, marks, *arrays, stop)))
-    final = weights[0, 0]
-    largest = float(max(data.rewards.max(initial=0), -data.rewards.min(initial=0)))
-    diverged = estimate.diverged(final, largest)
-    if diverged and not estimate.scored and data.n_steps:  # perhaps the values really are so large
-        diverged = estimate.diverged(final, _size_of_returns(data, learner.gamma, largest))
-    return Run(
-        estimate.values(final), final, rmse[0, 0] if estimate.scored else None, bool(diverged)
-    )
+class Learner(ABC):
+    """A checked grid of learners, with a row for each λ and a column for each α."""
+
+    def __init__(
+        self, estimate: Estimate, gamma: float, lams: list[Any], alphas: list[StepSize], update: str
+    ) -> None:
+        self.estimate, self.update = estimate, update
+        self.gamma = checks.fraction("gamma", gamma)
+        self.lams = np.array([checks.fraction("lam", lam) for lam in lams])
+        self.alphas = Schedules(alphas)
+        self.shape = (len(lams), len(alphas))
+
+    @abstractmethod
+    def learn(self, data: Episodes, out: Record) -> None:
+        """Learn from each run in `data`, and fill `out`."""
+
+    def step_sizes(self, data: Episodes, out: Record) -> Floats:
+        """A row for each update of the longest run, or a single row if every α is constant."""
+        if self.alphas.constant:
+            return self.alphas.rows(1)
+        bounds = out.marks[:, [0, -1]]
+        if self.update == "offline":
+            bounds = data.offsets.searchsorted(bounds)
+        return self.alphas.rows(np.diff(bounds).max())
+
+    def record(self, data: Episodes, marks: Ints, keep_iterates: bool, stop: Bools) -> Record:
+        """Learn, and return what was seen at the `marks`."""
+        estimate, n_times = self.estimate, marks.shape[1] - 1
+        cells = (len(marks), *self.shape)
+        rmse = np.empty((*cells, n_times))
+        weights = np.empty((*cells, n_times if keep_iterates else 1, len(estimate.initial)))
+        error = (estimate.truth, estimate.shares, estimate.total)
+        out = Record(marks, rmse, weights, stop, estimate.initial, *error)
+        self.learn(data, out)
+        return out
+
+    def run_once(self, data: Episodes, record_every: int | None = None) -> Run:
+        """The result of one run with one λ and one α."""
+        estimate, times = self.estimate, data.offsets[1:]
+        if record_every is not None:
+            every = min(checks.count("record_every", record_every), data.n_steps + 1)
+            times = np.arange(every, data.n_steps + 1, every)
+        marks = np.concatenate([[0], times if estimate.scored else times[:0], [data.n_steps]])
+        learning = partial(self.record, data, marks[None], False)
+        out = interruptibly(learning, data.n_steps + estimate.n_states)
+
+        weights = out.weights.ravel()
+        largest = float(max(data.rewards.max(initial=0), -data.rewards.min(initial=0)))
+        diverged = estimate.diverged(weights, largest)
+        if diverged and not estimate.scored and data.n_steps:  # perhaps the values are so large
+            diverged = estimate.diverged(weights, _size_of_returns(data, self.gamma, largest))
+        rmse = out.rmse.ravel()[:-1] if estimate.scored else None
+        return Run(estimate.values(weights), weights, rmse, bool(diverged))
 
 
 @np.errstate(all="ignore")

@@ -75,10 +75,17 @@ class Sweep:
             raise ValueError(f"a variance needs at least 2 runs, but this sweep has {runs}")
         kept = self.weights[:, :, :, None] if self.iterates is None else self.iterates
         parts = np.array([[_split(self._estimate.errors(cell)) for cell in row] for row in kept])
-        times = np.array([self.budget]) if self.iterates is None else self.times
-        fields: list[Any] = [*np.moveaxis(parts, 2, 0), self.diverged.sum(axis=2)]
-        fields += [self.lam, self.alpha, self.n, times, self.unit, self.learner]
-        return BiasVariance(*fields)
+        names = ("bias2", "variance", "mse", "bias2_error", "variance_error", "mse_error")
+        return BiasVariance(
+            **dict(zip(names, np.moveaxis(parts, 2, 0))),
+            diverged=self.diverged.sum(axis=2),
+            lam=self.lam,
+            alpha=self.alpha,
+            n=self.n,
+            times=np.array([self.budget]) if self.iterates is None else self.times,
+            unit=self.unit,
+            learner=self.learner,
+        )
 
     def table(self) -> Any:
         """A pandas DataFrame with a row for each setting and time.

@@ -19,9 +19,11 @@ from ..process.sampling import Sampler
 from ..step_sizes import StepSize
 from . import parallel
 from .forward import ForwardView
-from .runs import Estimate, record, require_affordable
+from .runs import Estimate, Learner
 from .summaries import Sweep
 from .td_lambda import TDLambda
+
+_BLOCK_STEPS, _BLOCK_UPDATES = 10**6, 10**7  # a block of runs should be small, and soon done
 
 
 def sweep(
@@ -78,10 +80,6 @@ def sweep(
         As in `learn`. A table's terminal states start, and stay, at 0.
     keep_iterates : bool
         Also keep the weights at each recorded time, as `Sweep.bias_variance` over time needs.
-
-    Returns
-    -------
-    Sweep
 
     Examples
     --------
@@ -151,7 +149,7 @@ def sweep_forward(
     learner = ForwardView(estimate, mrp.gamma, lams, ns, cast(list[StepSize], alpha), update)
     times = _recording_times(sampler, None, record_at)
     result = _run(mrp, learner, sampler, times, keep_iterates, runs, rng, executor, progress)
-    return result if ns is None else replace(result, n=np.array([n for _, n in learner.targets]))
+    return replace(result, n=learner.ns)
 
 
 def _settings(name: str, rows: Any, alpha: Any) -> tuple[list[Any], list[Any]]:
@@ -203,7 +201,7 @@ def _recording_times(sampler: Sampler, every: Any, at: Any) -> Ints | range:
 
 def _run(
     mrp: MRP,
-    learner: TDLambda | ForwardView,
+    learner: Learner,
     sampler: Sampler,
     times: Ints | range,
     keep_iterates: bool,
@@ -214,29 +212,22 @@ def _run(
 ) -> Sweep:
     estimate, runs = learner.estimate, checks.count("runs", runs)
     k, settings = len(estimate.initial), math.prod(learner.shape)
-    n_kept = len(times) if keep_iterates else 0
     checks.within_limit("the sweep", runs, checks.MAX_RUNS, "runs")
-    length = min(sampler.steps, sampler.time_limit)
-    if learner.reach(length) > 1000:  # only then is the length of an episode worth a solve
-        length = mrp.mean_length(length)
-    work = require_affordable(learner, runs, sampler.steps, length, len(times))
-    numbers = runs * settings * (len(times) + k * n_kept + k)
+    checks.within_limit("the sweep", runs * settings * sampler.steps, checks.MAX_UPDATES, "updates")
+    numbers = runs * settings * (k + len(times) * (1 + k * keep_iterates))
     checks.within_limit("the sweep's results", numbers, checks.MAX_NUMBERS, "numbers")
 
     times = np.arange(times.start, times.stop, times.step) if isinstance(times, range) else times
-    seeds = checks.generator(rng).spawn(runs)
-    task = partial(_block_of_runs, learner, sampler, times, n_kept)
-    results = _room(runs, learner, len(times), n_kept)
+    scale = float(np.abs(mrp.outcomes.reward).max())
+    task = partial(_block_of_runs, learner, sampler, times, keep_iterates, scale)
     memory = sampler.steps + 4 * k * learner.shape[1]  # numbers that one run holds at a time
-    for block, parts in parallel.in_blocks(task, seeds, work, memory, executor, progress):
-        for whole, part in zip(results, parts):
-            whole[block] = part
-
-    rmse, iterates, weights = (np.moveaxis(whole, 0, 2) for whole in results)
+    most = min(_BLOCK_STEPS, _BLOCK_UPDATES / settings) / sampler.steps
+    results = parallel.by_run(task, checks.generator(rng), runs, most, memory, executor, progress)
+    rmse, iterates, weights, diverged = (np.moveaxis(each, 0, 2) for each in results)
     alphas = learner.alphas.given
     return Sweep(
         rmse=rmse,
-        diverged=estimate.diverged(weights, float(np.abs(mrp.outcomes.reward).max())),
+        diverged=diverged,
         weights=weights,
         iterates=iterates if keep_iterates else None,
         lam=learner.lams,
@@ -251,21 +242,20 @@ def _run(
     )
 
 
-def _room(runs: int, learner: Any, n_times: int, n_kept: int) -> tuple[Floats, Floats, Floats]:
-    """Empty arrays for the errors, the iterates and the final weights of each run."""
-    shape, k = (runs, *learner.shape), len(learner.estimate.initial)
-    return np.empty((*shape, n_times)), np.empty((*shape, n_kept, k)), np.empty((*shape, k))
-
-
 def _block_of_runs(
-    learner: Any, sampler: Sampler, times: Ints, n_kept: int, seeds: Sequence[Any], stop: Bools
-) -> tuple[Floats, Floats, Floats]:
-    results, run = _room(len(seeds), learner, len(times), n_kept), learner.start()
-    for seed, *arrays in zip(seeds, *results):
-        if stop[0]:
-            break
-        data = sampler.draw(seed)
-        marks = times if sampler.unit == "steps" else data.offsets[times]
-        run(data, record(learner.estimate, data, marks, *arrays, stop))
-        del data  # before the next sample is drawn
-    return results
+    learner: Learner,
+    sampler: Sampler,
+    times: Ints,
+    keep_iterates: bool,
+    scale: float,
+    rngs: Sequence[np.random.Generator],
+    stop: Bools,
+) -> tuple[Floats, Floats, Floats, Bools]:
+    """Draw some runs end to end, and learn from them all in one compiled call."""
+    data = sampler.draw(rngs)
+    marks = sampler.budget * np.arange(len(rngs))[:, None] + np.r_[0, times, sampler.budget]
+    if sampler.unit == "episodes":
+        marks = data.offsets[marks]
+    out = learner.record(data, marks, keep_iterates, stop)
+    rmse, iterates, final = out.rmse[..., :-1], out.weights[..., :-1, :], out.weights[..., -1, :]
+    return rmse, iterates, final, learner.estimate.diverged(final, scale)

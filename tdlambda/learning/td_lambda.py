@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks as checks
-from .. import step_sizes
 from .._checks import Bools, Floats, Ints
-from .._compiling import compiled, helper, summing_helper
+from .._compiling import compiled, helper, on_own_pages, summing_helper
 from ..process.episodes import EpisodeLists, Episodes
+from ..step_sizes import StepSize
 from . import variants
-from .runs import NEGLIGIBLE, SUBNORMAL, Estimate, Record, Run, apart, horizon, look, run_once
+from .runs import NEGLIGIBLE, SUBNORMAL, Estimate, Learner, Record, Run, keep, measure, start_afresh
 
 
 @helper
@@ -97,7 +96,7 @@ class Workspace(NamedTuple):
 @compiled
 def td_lambda(
     w: Workspace,
-    experience: tuple[Ints, Floats, Ints, Bools, Ints],
+    experience: tuple[Ints, Floats, Ints, Bools, Bools],
     rule: tuple[float, Floats, Floats, float],
     out: Record,
     width: int | None,
@@ -109,81 +108,77 @@ def td_lambda(
     average: variants.Average | None,
     history: variants.History | None,
 ) -> None:
-    """Learn from all the experience with each λ in turn.
+    """Learn from each run's experience with each λ in turn.
 
     Numba leaves out the code for each argument that is None: `width` if there is only one α,
     `features` and `factor` for a table, `offline` for online updates, and the rest, which
     `variants.py` describes, if that option is not in use.
     """
-    states, rewards, next_states, dones, offsets = experience
+    states, rewards, next_states, dones, last = experience  # `last` marks the end of an episode
     gamma, lams, alphas, negligible = rule
     n_alphas = 1 if width is None else width
-    for row in range(len(lams)):
-        lam = lams[row]
-        _start_afresh(w, out.initial, alphas)
+    for run, row in np.ndindex(len(out.marks), len(lams)):
+        lam, marks = lams[row], out.marks[run]
+        n, began = 0, marks[0]  # the number of updates made, and the episode's first step
+        live = 0 if features is None else len(w.z)
+        start_afresh(w.x, out)
         if own is not None:
-            variants.forget_visits(own)
+            own.visits[:] = 0
         if average is not None:
             variants.restart(average)
-        n = episode = time = 0  # the updates made, the episode under way, and the records taken
-        live = 0 if features is None else len(w.z)
-        for t in range(len(states) + 1):
-            while out.marks[time] == t:
+
+        for time in range(len(marks) - 1):
+            for t in range(np.uint32(marks[time]), np.uint32(marks[time + 1])):
+                s = np.uint32(states[t])  # an unsigned index is faster
+                move = (s, rewards[t], np.uint32(next_states[t]), dones[t])
+                if features is None and w.place[s] < 0:
+                    w.eligible[live], w.place[s], w.z[live] = s, live, 0.0
+                    live += 1
+                if len(alphas) > 1 or n == 0:
+                    for i in range(n_alphas):
+                        w.alpha[i] = alphas[n, i]
+
+                if own is not None:
+                    variants.defer_step_sizes(w, own)
                 if average is not None:
-                    variants.form_average(average, w.x, n)
-                look(w.x if average is None else average.mean, factor, out, row, time)
-                time += 1
-            if t == len(states) or out.stop[0]:
-                break
+                    variants.catch_up(average, w, live, n)
+                if history is not None:
+                    history.td_errors[t] = variants.td_error(w.x, features, move, gamma)
 
-            s = np.uint32(states[t])  # an unsigned index is faster
-            move = (s, rewards[t], np.uint32(next_states[t]), dones[t])
-            if features is None and w.place[s] < 0:
-                w.eligible[live], w.place[s], w.z[live] = s, live, 0.0
-                live += 1
-            if len(alphas) > 1:
-                for i in range(n_alphas):
-                    w.alpha[i] = alphas[n, i]
-
-            if own is not None:
-                variants.defer_step_sizes(w, own)
-            if average is not None:
-                variants.catch_up(average, w, live, n)
-            if history is not None:
-                history.td_errors[t] = variants.td_error(w.x, features, move, gamma)
-            if dutch is not None:
-                variants.true_online_step(w, dutch, features, move, gamma, lam, live, n_alphas)
-            elif features is None:
-                step(w, move, gamma, lam, live, n_alphas)
-            else:
-                linear_trace(w, features, move, gamma, lam)
-                linear_update(w, rewards[t], n_alphas)
-            if own is not None:
-                variants.apply_own_step_sizes(w, own, alphas, live, s)
-
-            while offsets[episode + 1] <= t:
-                episode += 1
-            last = t + 1 == offsets[episode + 1]
-            if last or offline is None:
-                n += 1
-            if offline is not None and last:
-                variants.apply_episode(w, features, states[offsets[episode] : t + 1])
-            if history is not None:
-                variants.note_step(history, w, dutch, average, live, t, n)
-            forget_all = last or lam == 0
-            if forget_all or t % 32 == 31:  # now and then, drop the traces that have faded
-                floor = np.inf if forget_all else negligible
                 if dutch is not None:
-                    variants.drop_dutch_traces(w, dutch, live, floor, last)
-                live = _drop_traces(w, features, live, floor)
+                    variants.true_online_step(w, dutch, features, move, gamma, lam, live, n_alphas)
+                elif features is None:
+                    step(w, move, gamma, lam, live, n_alphas)
+                else:
+                    linear_trace(w, features, move, gamma, lam)
+                    linear_update(w, rewards[t], n_alphas)
 
+                if own is not None:
+                    variants.apply_own_step_sizes(w, own, alphas, live, s)
+                if offline is not None and last[t]:
+                    variants.apply_episode(w.x, w.updated, features, states[began : t + 1])
+                if offline is None or last[t]:
+                    n += 1
+                if history is not None:
+                    variants.note_step(history, w, dutch, average, live, t, n)
 
-@helper
-def _start_afresh(w: Workspace, initial: Floats, alphas: Floats) -> None:
-    for i in range(len(w.alpha)):
-        w.alpha[i] = alphas[0, i]
-        for j in range(len(initial)):
-            w.x[j, i] = initial[j]
+                forget_all = last[t] or lam == 0
+                if forget_all or (t - began) % 32 == 31:  # now and then, drop the faded traces
+                    floor = np.inf if forget_all else negligible
+                    if dutch is not None:
+                        variants.drop_dutch_traces(w, dutch, live, floor, last[t])
+                    live = _drop_traces(w, features, live, floor)
+                    began = t + 1 if last[t] else began
+                    if out.stop[0]:
+                        break
+
+            if out.stop[0]:
+                break
+            if average is not None:
+                variants.form_average(average, w.x, n)
+            x = w.x if average is None else average.mean
+            measure(x, factor, out, (run, row, time), w.push, n_alphas)
+            keep(x, out, (run, row, time))
 
 
 @helper
@@ -203,80 +198,65 @@ def _drop_traces(w: Workspace, features: Floats | None, live: int, floor: float)
     return kept
 
 
-class TDLambda:
-    """A checked TD(λ) learner for each λ and each α. The arguments are those of `learn`."""
+class TDLambda(Learner):
+    """TD(λ) for each λ and each α. The arguments are those of `learn`."""
+
+    history: variants.History | None = None
 
     def __init__(
         self,
         estimate: Estimate,
         gamma: float,
-        lams: Sequence[float],
-        alphas: Sequence[step_sizes.StepSize],
+        lams: list[float],
+        alphas: list[StepSize],
         trace: str = "accumulating",
         update: str = "online",
         average_from: int | None = None,
     ) -> None:
-        self.estimate, self.gamma = estimate, checks.fraction("gamma", gamma)
-        self.lams = np.array([checks.fraction("lam", lam) for lam in lams])
-        self.alphas = step_sizes.Schedules(alphas)
-        self.shape = (len(lams), len(alphas))
-        self.trace, self.update = checks.choice("trace", trace, TRACES), update
-        self.average_from = average_from
+        super().__init__(estimate, gamma, lams, alphas, update)
+        self.trace = checks.choice("trace", trace, TRACES)
+        checks.learner(update, trace, estimate.features, any(self.alphas.per_state))
         if average_from is not None:
-            self.average_from = checks.duration("average_from", average_from, 0)
-        features = estimate.features
-        self.negligible = NEGLIGIBLE if features is None else SUBNORMAL  # features have any scale
-        checks.learner(update, trace, features, any(self.alphas.per_state))
+            average_from = checks.duration("average_from", average_from, 0)
+        self.average_from = average_from
+        # Features can have any scale, so none of their traces is negligible.
+        self.negligible = NEGLIGIBLE if estimate.features is None else SUBNORMAL
 
     def __str__(self) -> str:
         name = f"{self.update} TD(λ), {self.trace} traces"
         name = "true online TD(λ)" if self.trace == "true_online" else name
         return name if self.average_from is None else f"{name}, averaged"
 
-    def reach(self, length: float) -> float:
-        """The most weights that a step moves, in episodes of this length."""
-        k = len(self.estimate.initial)
-        if self.estimate.features is not None:
-            return k
-        return min(k, length, horizon(self.gamma * self.lams.max(), self.negligible))
-
-    def start(self, history: variants.History | None = None) -> Callable[[Episodes, Record], None]:
-        """A function that learns from some data and fills a record. Each thread needs its own."""
-        features, offline = self.estimate.features, self.update == "offline"
-        k, n_alphas = len(self.estimate.initial), self.shape[1]
-        true_online, per_state = self.trace == "true_online", any(self.alphas.per_state)
-        # The innermost loop should run along memory: over α in a table, and else over features.
-        order: Any = "C" if features is None or true_online else "F"
-        x = apart(np.zeros(k * n_alphas)).reshape((k, n_alphas), order=order)
-        w = Workspace(
-            trace=TRACES[self.trace],
-            x=x,
-            updated=np.zeros_like(x) if offline or per_state else x,
-            z=apart(np.zeros(k)),
-            eligible=apart(np.arange(k, dtype=np.uint32)),
-            place=apart(np.full(k, -1, np.int32)),
-            alpha=apart(np.zeros(n_alphas)),
-            push=apart(np.zeros(n_alphas)),
-            change=apart(np.zeros(0 if features is None else k)),
-        )
-        options = dict(
+    def learn(self, data: Episodes, out: Record) -> None:
+        w, n_alphas = self._workspace(alone=out.weights.size == len(out.initial)), self.shape[1]
+        last = np.zeros(data.n_steps, bool)
+        last[data.offsets[data.offsets > 0] - 1] = True
+        td_lambda(
+            w,
+            (data.states, data.rewards, data.next_states, data.dones, last),
+            (self.gamma, self.lams, self.step_sizes(data, out), self.negligible),
+            out,
             width=n_alphas if n_alphas > 1 else None,
-            features=features,
+            features=self.estimate.features,
             factor=self.estimate.factor,
-            offline=offline or None,
-            dutch=variants.dutch(x) if true_online else None,
-            own=variants.own_step_sizes(self.alphas.per_state, k) if per_state else None,
-            average=None if self.average_from is None else variants.average(x, self.average_from),
-            history=history,
+            offline=True if self.update == "offline" else None,
+            dutch=variants.dutch(w.x) if self.trace == "true_online" else None,
+            own=variants.own_step_sizes(self.alphas, w.x) if any(self.alphas.per_state) else None,
+            average=None if self.average_from is None else variants.average(w.x, self.average_from),
+            history=self.history,
         )
 
-        def run(data: Episodes, out: Record) -> None:
-            experience = (data.states, data.rewards, data.next_states, data.dones, data.offsets)
-            alphas = self.alphas.rows(len(data) if offline else data.n_steps)
-            rule = (self.gamma, self.lams, alphas, self.negligible)
-            td_lambda(w, experience, rule, out, **options)
-
-        return run
+    def _workspace(self, alone: bool) -> Workspace:
+        k, n_alphas = len(self.estimate.initial), self.shape[1]
+        vectors: list[Any] = [np.zeros(size) for size in (k * n_alphas, k, k, n_alphas, n_alphas)]
+        vectors += [np.arange(k, dtype=np.uint32), np.full(k, -1, np.int32)]
+        x, z, change, alpha, push, eligible, place = vectors if alone else on_own_pages(vectors)
+        # The innermost loop should run along memory: over α in a table, and else over features.
+        over_alpha = self.estimate.features is None or self.trace == "true_online"
+        x = x.reshape((k, n_alphas), order="C" if over_alpha else "F")
+        waits = self.update == "offline" or any(self.alphas.per_state)
+        updated = np.zeros_like(x) if waits else x
+        return Workspace(TRACES[self.trace], x, updated, z, eligible, place, alpha, push, change)
 
 
 def learn(
@@ -284,7 +264,7 @@ def learn(
     *,
     gamma: float,
     lam: float,
-    alpha: step_sizes.StepSize,
+    alpha: StepSize,
     n_states: int | None = None,
     features: ArrayLike | None = None,
     trace: str = "accumulating",
@@ -331,10 +311,6 @@ def learn(
     history : bool
         Also keep every step's weights, trace and TD error, for `Run.table`.
 
-    Returns
-    -------
-    Run
-
     Examples
     --------
     >>> episode = [(0, 0, 1, False), (1, 1, None, True)]
@@ -346,7 +322,7 @@ def learn(
     )
     learner = TDLambda(estimate, gamma, [lam], [alpha], trace, update, average_from)
     if not history:
-        return run_once(learner, data, record_every)
-    log = variants.history(data.n_steps, estimate.initial)
-    run = run_once(learner, data, record_every, log)
-    return replace(run, episodes=data, **log._asdict())
+        return learner.run_once(data, record_every)
+    learner.history = variants.history(data.n_steps, estimate.initial)
+    run = learner.run_once(data, record_every)
+    return replace(run, episodes=data, **learner.history._asdict())

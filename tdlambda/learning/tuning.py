@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from .. import _checks as checks
 from .._checks import Floats, Seed
 from ..process.mrp import MRP, require_mrp
-from .summaries import standard_error
+from .summaries import Sweep, standard_error
 from .sweeps import sweep
 
 _LAMS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 1)
@@ -87,26 +88,17 @@ def tune(
         lam = _LAMS if options.get("weighting") is None else 0
     lams = checks.listed("lam", lam, checks.MAX_SETTINGS)
     runs, rng = checks.count("runs", runs, 2), checks.generator(rng)
-    options |= {"episodes": episodes, "steps": steps, "record_at": [episodes or steps], "rng": rng}
+    budget: Any = {"episodes": episodes, "steps": steps, "record_at": [episodes or steps]}
+    try_out = partial(sweep, mrp, lam=lams, rng=rng, **budget, **options)
 
-    # Halve α again and again from 8, which is too large. Features scale it by their squared length.
-    lengths = np.ones(1)
-    if options.get("features") is not None:
-        lengths = (checks.feature_matrix(options["features"], mrp.n_states) ** 2).sum(axis=1)
-    largest = 8 / np.median(lengths[lengths > 0]) if lengths.any() else 1
-    coarse = largest / 2.0 ** np.arange(_N_ALPHAS)
-    grid = sweep(mrp, lam=lams, alpha=coarse, runs=max(runs // 8, 2), **options)
-    errors = grid.rmse[..., 0].mean(axis=2)
-    promising = errors.min(axis=1) <= _PROMISING * errors.min()
-    found = coarse[errors.argmin(axis=1)]
-    # One range serves all λs. It leaves out only step sizes far below any promising λ's.
-    lowest = max(found.min(), found[promising].min() / 8)
-    fine = np.geomspace(lowest / 2, 2 * found[promising].max(), _N_ALPHAS)
-    errors = sweep(mrp, lam=lams, alpha=fine, runs=runs, **options).rmse[..., 0].mean(axis=2)
+    coarse = _too_large(mrp, options.get("features")) / 2.0 ** np.arange(_N_ALPHAS)
+    fine = _around_the_best(try_out(alpha=coarse, runs=max(runs // 8, 2)))
+    errors = _mean_errors(try_out(alpha=fine, runs=runs))
     alphas, best = fine[errors.argmin(axis=1)], errors.min(axis=1).argmin()
 
+    # The errors that made the choice are biased downwards, so judge it on fresh runs.
     chosen, column = np.unique(alphas, return_inverse=True)
-    grid = sweep(mrp, lam=lams, alpha=chosen, runs=runs, **options)
+    grid = try_out(alpha=chosen, runs=runs)
     pairs = (np.arange(len(lams)), column)  # each λ with its own α
     fresh = grid.rmse[pairs][..., 0].T  # (run, λ)
     with np.errstate(all="ignore"):
@@ -125,3 +117,24 @@ def tune(
         rmses=rmses,
         learner=grid.learner,
     )
+
+
+def _too_large(mrp: MRP, features: Any) -> float:
+    """A step that overshoots: 8 in a table. Features scale it by their squared length."""
+    if features is None:
+        return 8
+    lengths = (checks.feature_matrix(features, mrp.n_states) ** 2).sum(axis=1)
+    return 8 / float(np.median(lengths[lengths > 0])) if lengths.any() else 1
+
+
+def _mean_errors(grid: Sweep) -> Floats:
+    return grid.rmse[..., 0].mean(axis=2)
+
+
+def _around_the_best(coarse: Sweep) -> Floats:
+    """One range of α for all λs. It leaves out only steps far below any promising λ's best."""
+    errors = _mean_errors(coarse)
+    best = coarse.alpha[errors.argmin(axis=1)]
+    promising = best[errors.min(axis=1) <= _PROMISING * errors.min()]
+    lowest = max(best.min(), promising.min() / 8)
+    return np.geomspace(lowest / 2, 2 * promising.max(), _N_ALPHAS)

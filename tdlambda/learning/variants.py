@@ -9,6 +9,7 @@ import numpy as np
 from .. import _checks as checks
 from .._checks import Bools, Floats, Ints
 from .._compiling import helper
+from ..step_sizes import Schedules
 
 # trace="true_online"
 
@@ -80,13 +81,13 @@ def drop_dutch_traces(w: Any, d: Dutch, live: int, floor: float, last: bool) -> 
 
 
 @helper
-def apply_episode(w: Any, features: Floats | None, visited: Ints) -> None:
+def apply_episode(x: Floats, increments: Floats, features: Floats | None, visited: Ints) -> None:
     """Add the increments that have waited for the end of the episode."""
-    for j in range(len(visited) if features is None else len(w.x)):
+    for j in range(len(visited) if features is None else len(x)):
         entry = visited[j] if features is None else j
-        for i in range(len(w.alpha)):
-            w.x[entry, i] += w.updated[entry, i]
-            w.updated[entry, i] = 0.0
+        for i in range(x.shape[1]):
+            x[entry, i] += increments[entry, i]
+            increments[entry, i] = 0.0
 
 
 # alpha=per_state(...)
@@ -99,13 +100,8 @@ class OwnStepSizes(NamedTuple):
     visits: Ints
 
 
-def own_step_sizes(wanted: list[bool], n_states: int) -> OwnStepSizes:
-    return OwnStepSizes(np.array(wanted), np.zeros(n_states, np.int64))
-
-
-@helper
-def forget_visits(own: OwnStepSizes) -> None:
-    own.visits[:] = 0
+def own_step_sizes(alphas: Schedules, x: Floats) -> OwnStepSizes:
+    return OwnStepSizes(np.array(alphas.per_state), np.zeros(len(x), np.int64))
 
 
 @helper

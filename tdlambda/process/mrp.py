@@ -297,7 +297,7 @@ class MRP(checks.Immutable):
         >>> chain.sample(steps=4, weighting=[1, 0], rng=0).states.tolist()
         [0, 0, 0, 0]
         """
-        return self.sampler(episodes, steps, time_limit, weighting).draw(checks.generator(rng))
+        return self.sampler(episodes, steps, time_limit, weighting).draw([checks.generator(rng)])
 
     def sampler(
         self, episodes: Any, steps: Any, time_limit: Any, weighting: Any
@@ -328,18 +328,16 @@ class MRP(checks.Immutable):
             checks.within_limit("the sample", steps, checks.MAX_STEPS, "steps")
         else:
             episodes = checks.count("episodes", episodes, 0)
-            length = float(self.visits.sum()) if time_limit is None else self.mean_length(limit)
+            length = float(self.visits.sum()) if time_limit is None else self._mean_length(limit)
             what, steps = f"a sample of {episodes:,} episodes", episodes * length
             checks.within_limit(what, steps, checks.MAX_STEPS, "steps on average")
             budget = (episodes, "episodes", steps)
-        results = (self.outcomes.reward, self.outcomes.next_state, self.outcomes.done)
-        return sampling.Sampler(starts, self._moves, results, reachable, limit, *budget)
+        table = self.outcomes
+        model = (starts, self._moves, table.reward, table.next_state, table.done)
+        return sampling.Sampler(model, limit, reachable, *budget)
 
-    def mean_length(self, limit: float) -> float:
-        """A bound on the mean length of episodes that are cut off at `limit`.
-
-        :meta private:
-        """
+    def _mean_length(self, limit: float) -> float:
+        """A bound on the mean length of episodes that are cut off at `limit`."""
         with suppress(ValueError):  # they never end, or too slowly for `visits`
             return min(float(self.visits.sum()), limit)
         return limit

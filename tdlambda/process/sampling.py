@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class Lottery(NamedTuple):
     parts: int
 
 
+# The lotteries of the start and of the outcomes, and each outcome's reward, next state and done.
+Model: TypeAlias = tuple[Lottery, Lottery, Floats, Ints, Bools]
+
+
 def lottery(rows: Ints, probabilities: Floats) -> Lottery:
     """Entry i belongs to rows[i]. The rows are in order, and each sums to 1."""
     cumulative = probabilities.copy()
@@ -33,7 +38,8 @@ def lottery(rows: Ints, probabilities: Floats) -> Lottery:
     cumulative[possible[last_in_row]] = 1  # whatever rounding made of a row's total
     cumulative[possible[-1] :] = 1
     mean_length = len(rows) / (rows[-1] + 1)
-    parts = 2 ** int(np.log2(1 + mean_length) + 2)  # a power of two, so that no product is rounded
+    wanted = min(4 + 4 * mean_length, 32 + mean_length / 4)  # a large guide would miss the cache
+    parts = 2 ** int(np.log2(wanted))  # a power of two, so that no product is rounded
     parts_so_far = parts * rows.astype(np.int64) + np.ceil(parts * cumulative).astype(np.int64)
     parts_so_far[-1] += 1  # the last part needs an entry after it too
     guide = np.arange(len(rows), dtype=np.uint32).repeat(np.diff(parts_so_far, prepend=0))
@@ -64,60 +70,62 @@ def _draw(odds: Lottery, row: int, u: float) -> np.uint32:
 
 @compiled
 def _walk(
-    starts: Lottery,
-    moves: Lottery,
-    outcomes: tuple[Floats, Ints, Bools],
+    model: Model,
     time_limit: int,
     rng: np.random.Generator,
-    steps: tuple[Ints, Floats, Ints, Bools],
-    offsets: Ints,
-) -> int:
-    """Fill `steps` or `offsets`, whichever is full first; return the number of episodes begun."""
-    reward, next_state, done = outcomes
-    states, rewards, next_states, dones = steps
-    t = episode = offsets[0] = 0
-    while t < len(states) and episode < len(offsets) - 1:
-        state = _draw(starts, 0, rng.random())
-        while t < len(states) and t - offsets[episode] < time_limit:
+    columns: tuple[Ints, Floats, Ints, Bools, Ints],
+    begin: tuple[int, int],
+    end: tuple[int, int],
+) -> tuple[int, int]:
+    """Fill `columns` from the step and the episode `begin`, until either reaches its `end`."""
+    starts, moves, reward, next_state, done = model
+    states, rewards, next_states, dones, offsets = columns
+    (t, episode), (last_t, last_episode) = begin, end
+    while t < last_t and episode < last_episode:
+        first = offsets[episode]
+        state = _draw(starts, 0, rng.random()) if t == first else next_states[t - 1]
+        while t < last_t:
             outcome = _draw(moves, state, rng.random())
             states[t], rewards[t], dones[t] = state, reward[outcome], done[outcome]
             next_states[t] = state = next_state[outcome]
             t += 1
-            if done[outcome]:
+            if done[outcome] or t - first == time_limit:
+                episode += 1
+                offsets[episode] = t
                 break
-        episode += 1
-        offsets[episode] = t
-    return episode
+    return t, episode
 
 
 class Sampler(NamedTuple):
     """A checked request for a sample, which can be drawn again and again. See `MRP.sampler`."""
 
-    starts: Lottery
-    moves: Lottery
-    outcomes: tuple[Floats, Ints, Bools]  # reward, next_state and done
-    reachable: Bools
+    model: Model
     time_limit: int
+    reachable: Bools
     budget: int
     unit: str  # "episodes" or "steps"
     steps: float  # on average, if the episodes are counted
 
-    def draw(self, rng: np.random.Generator) -> Episodes:
-        if self.unit == "steps":
-            return self._fill(self.budget, self.budget, rng)
-        # Leave room for six standard deviations. If that is too little, make the same draws again.
-        room = int(self.steps * (1 + 6 / max(self.budget, 1) ** 0.5)) + 100
-        room = min(room, self.budget * self.time_limit + 1)
-        before = rng.bit_generator.state
-        while (data := self._fill(room, self.budget, rng)).n_steps == room:
-            checks.within_limit("these long episodes", room, 4 * checks.MAX_STEPS, "steps")
-            room *= 2
-            rng.bit_generator.state = before
-        return data
-
-    def _fill(self, n_steps: int, n_episodes: int, rng: np.random.Generator) -> Episodes:
-        steps = tuple(np.empty(n_steps, kind) for kind in (np.int32, float, np.int32, bool))
-        offsets = np.empty(n_episodes + 1, np.int64)
-        begun = _walk(self.starts, self.moves, self.outcomes, self.time_limit, rng, steps, offsets)
-        drawn = [column[: offsets[begun]] for column in steps]
-        return Episodes.unchecked(*drawn, offsets[: begun + 1], reachable=self.reachable)
+    def draw(self, rngs: Sequence[np.random.Generator]) -> Episodes:
+        """One sample for each generator, laid end to end."""
+        total, in_steps = len(rngs) * self.budget, self.unit == "steps"
+        # Whole episodes get room for six standard deviations, and more if that is too little.
+        ample = int(len(rngs) * self.steps * (1 + 6 / (total + 1) ** 0.5))
+        room = total if in_steps else min(ample, total * self.time_limit)
+        steps = [np.empty(room, kind) for kind in (np.int32, float, np.int32, bool)]
+        offsets = np.empty(total + 1, np.int64)
+        t = episode = offsets[0] = 0
+        for run, rng in enumerate(rngs, 1):
+            goal = run * self.budget
+            while (t if in_steps else episode) < goal:
+                if t == room:
+                    checks.within_limit("these long episodes", t, 4 * checks.MAX_STEPS, "steps")
+                    room = 2 * room + 1
+                    steps = [np.resize(column, room) for column in steps]
+                begin, end = (t, episode), (goal, total) if in_steps else (room, goal)
+                t, episode = _walk(self.model, self.time_limit, rng, (*steps, offsets), begin, end)
+            if t > offsets[episode]:  # the budget has cut an episode short
+                episode += 1
+                offsets[episode] = t
+        drawn = [column[:t] for column in steps]
+        return Episodes.unchecked(*drawn, offsets[: episode + 1], reachable=self.reachable)

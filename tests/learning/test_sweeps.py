@@ -3,9 +3,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tdlambda as td
+from tdlambda.learning import parallel
 
 WALK = td.problems.random_walk(19, left=-1)
 ALPHAS = [0, 0.01, 0.03, td.step_sizes.polynomial(1, offset=30), lambda n: 0.02 if n < 9 else 0.01]
+
+
+@pytest.fixture(autouse=True)
+def two_blocks(monkeypatch):
+    """So that three runs or more put several in one compiled call, on any machine."""
+    monkeypatch.setattr(parallel, "cores", lambda: 1)
 
 
 def samples(mrp, runs, seed, **budget):
@@ -25,10 +32,11 @@ def samples(mrp, runs, seed, **budget):
     ],
     ids=str,
 )
-def test_each_cell_equals_a_single_run_to_the_last_bit(options, features):
-    budget, options = {"episodes": 5, "time_limit": 120}, options | {"features": features}
-    grid = td.sweep(WALK, lam=[0, 0.5, 1], alpha=ALPHAS, runs=2, rng=3, **budget, **options)
-    data = samples(WALK, 2, 3, **budget)
+@pytest.mark.parametrize("budget", [{"episodes": 5, "time_limit": 120}, {"steps": 333}], ids=str)
+def test_each_cell_equals_a_single_run_to_the_last_bit(options, features, budget):
+    options = options | {"features": features, "record_every": 50 if "steps" in budget else None}
+    grid = td.sweep(WALK, lam=[0, 0.5, 1], alpha=ALPHAS, runs=5, rng=3, **budget, **options)
+    data = samples(WALK, 5, 3, **budget)
     for i, j, r in np.ndindex(grid.diverged.shape):
         setting = {"lam": grid.lam[i], "alpha": ALPHAS[j], "true_values": WALK.values}
         run = td.learn(data[r], n_states=19, gamma=1, **setting, **options)
@@ -53,8 +61,8 @@ def test_cells_keep_their_places_however_the_settings_are_grouped(n_states, n_al
 @pytest.mark.parametrize(("name", "settings"), [("n", [1, 4, 500]), ("lam", [0, 0.8, 1])])
 def test_each_forward_cell_equals_a_single_run(name, settings, update):
     options = {name: settings, "update": update}
-    grid = td.sweep_forward(WALK, alpha=ALPHAS, runs=2, episodes=5, rng=3, **options)
-    data = samples(WALK, 2, 3, episodes=5)
+    grid = td.sweep_forward(WALK, alpha=ALPHAS, runs=5, episodes=5, rng=3, **options)
+    data = samples(WALK, 5, 3, episodes=5)
     for i, j, r in np.ndindex(grid.diverged.shape):
         setting = options | {name: settings[i], "alpha": ALPHAS[j], "true_values": WALK.values}
         run = td.learn_forward(data[r], n_states=19, gamma=1, **setting)
@@ -72,15 +80,26 @@ def test_record_at_picks_from_the_full_record_and_iterates_match_the_errors():
 
 def test_own_and_shared_counts_can_stand_side_by_side():
     shared = td.step_sizes.polynomial(1, offset=5)
-    alphas, (data,) = (
-        [td.step_sizes.per_state(shared), shared, 0.1],
-        samples(WALK, 1, 0, episodes=5),
-    )
+    alphas = [td.step_sizes.per_state(shared), shared, 0.1]
+    *_, data = samples(WALK, 4, 0, episodes=5)
     for one, many in ((td.learn, td.sweep), (td.learn_forward, td.sweep_forward)):
-        grid = many(WALK, lam=[0.9, 0.5], alpha=alphas, runs=1, episodes=5, rng=0)
-        for alpha, weights in zip(alphas, grid.weights[1, :, 0]):
+        grid = many(WALK, lam=[0.9, 0.5], alpha=alphas, runs=4, episodes=5, rng=0)
+        for alpha, weights in zip(alphas, grid.weights[1, :, -1]):
             run = one(data, n_states=19, gamma=1, lam=0.5, alpha=alpha)
             assert_allclose(weights, run.weights, atol=1e-14)
+
+
+def test_a_very_long_episode_leaves_the_runs_beside_it_alone():
+    # One episode in 200 lasts about 5,000 steps, far more than the sampler makes room for.
+    P = [[0, 0.005, 0.995], [0, 0.9998, 0.0002], [0, 0, 0]]
+    rare, longest = td.MRP(P, [1, 1, 0], 0.9, start=0, terminal=[2]), 0
+    for seed in range(60):
+        grid = td.sweep(rare, lam=0.5, alpha=1e-4, runs=8, episodes=3, rng=seed)
+        for weights, data in zip(grid.weights[0, 0], samples(rare, 8, seed, episodes=3)):
+            run = td.learn(data, n_states=3, gamma=0.9, lam=0.5, alpha=1e-4)
+            assert_array_equal(weights, run.weights)
+            longest = max(longest, data.n_steps)
+    assert longest > 2000
 
 
 def test_one_seed_sequence_gives_one_result():
@@ -127,7 +146,7 @@ def test_diverged_runs_are_kept_and_marked():
     ("change", "message"),
     [
         ({"episodes": 10**14}, r"would need 10,000,000,000,000,\d+ steps"),
-        ({"episodes": 10**5, "runs": 10**6}, "operations; the limit"),
+        ({"episodes": 10**5, "runs": 10**6}, "updates; the limit"),
         ({"episodes": 1000, "runs": 10**6}, "results would need"),
         ({"runs": 10**9}, "runs; the limit"),
         ({"episodes": 0}, "episodes"),
