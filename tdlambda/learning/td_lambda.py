@@ -128,7 +128,7 @@ def td_lambda(
             variants.restart(average)
 
         for time in range(len(marks) - 1):
-            for t in range(np.uint32(marks[time]), np.uint32(marks[time + 1])):
+            for t in range(marks[time], marks[time + 1]):
                 s = np.uint32(states[t])  # an unsigned index is faster
                 move = (s, rewards[t], np.uint32(next_states[t]), dones[t])
                 if features is None and w.place[s] < 0:
