@@ -19,6 +19,8 @@ from .trace_moments import REMEDY, Estimate, Moves, on_cycles
 
 _MAX_CURVE_STATES = 2_000
 _MAX_LIMIT_STATES = 500
+_MAX_POINTS = 10**7  # settings × episodes
+_MAX_SOLVED = 10**6  # settings × states, where each setting is solved by iteration
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,12 +103,14 @@ def error_curves(
     estimate = Estimate(mrp, features, initial, rmse_weights)
     model.check_trace(trace, estimate.Phi)
     lams, alphas = _lams(lam), _alphas(alpha)
-    points, k = lams.size * alphas.size * episodes, len(estimate.initial)
+    settings, k = lams.size * alphas.size, len(estimate.initial)
+    points = settings * episodes
+    checks.within_limit("the curves", points, _MAX_POINTS, "settings × episodes")
     checks.within_limit("the curves", points * max(mrp.n_states, k), checks.MAX_NUMBERS, "numbers")
+    checks.within_limit("the curves", points * k**2, model.MAX_ENTRIES, "matrix entries")
+    if update == "online":
+        checks.within_limit("online curves", settings * n, _MAX_SOLVED, "settings × states")
     plain_table = features is None and trace == "accumulating"
-    work = points * (n**3 if plain_table else k**4) + lams.size * episodes * model.CALL_COST
-    work += (update == "online") * lams.size * alphas.size * online.LEAST_WORK
-    checks.within_limit("the curves", work, checks.MAX_OPERATIONS, "operations")
     steps = np.array([step_sizes.first(each, episodes) for each in alphas.flat])
     if update == "online" and not all(map(step_sizes.is_constant, alphas.flat)):
         raise ValueError(f"online curves need a constant alpha, not a schedule; {REMEDY}")
@@ -150,8 +154,7 @@ def error_limit(mrp: MRP, *, lam: ArrayLike, alpha: ArrayLike, initial: ArrayLik
     """
     n = _visited(mrp, _MAX_LIMIT_STATES)
     lams, alphas = _lams(lam), checks.array("alpha", alpha)
-    work = lams.size * (alphas.size + 1) * 100 * (n**3 + model.CALL_COST)  # 100 iterations each
-    checks.within_limit("the limits", work, checks.MAX_OPERATIONS, "operations")
+    checks.within_limit("the limits", lams.size * alphas.size * n, _MAX_SOLVED, "settings × states")
     checks.every("alpha", alphas, alphas >= 0, "at least 0")
     estimate = Estimate(mrp, None, initial, None)
     limits = np.full((lams.size, alphas.size), np.inf)

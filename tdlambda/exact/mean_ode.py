@@ -64,8 +64,7 @@ class Drift:
         k = len(self.b)
         start, times = model.vectors("theta0", theta0, k), checks.array("times", times)
         checks.within_limit("the flow", start.size * times.size, checks.MAX_NUMBERS, "numbers")
-        work = times.size * (k**3 + model.CALL_COST)
-        checks.within_limit("the flow", work, checks.MAX_OPERATIONS, "operations")
+        checks.within_limit("the flow", times.size * k**2, model.MAX_ENTRIES, "matrix entries")
         # With a last coordinate that stays at 1 the ODE is linear, so needs no inverse of A.
         generator = np.block([[-self.A, self.b[:, None]], [np.zeros(k + 1)]])
         path = np.empty((*start.shape[:-1], times.size, k))

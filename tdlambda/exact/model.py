@@ -11,7 +11,7 @@ from .._checks import Bools, Floats
 from ..process import chains
 from ..process.mrp import MRP, require_mrp
 
-CALL_COST = 10**6  # a round of NumPy calls takes as long as this many operations on matrices
+MAX_ENTRIES = 10**10  # of all the matrices that one call forms, one after another
 _DENSE_SPECTRUM_UP_TO = 100
 
 

@@ -22,7 +22,6 @@ import scipy
 from .._checks import Floats
 from .trace_moments import REMEDY, Estimate, Moves, TraceMoments
 
-LEAST_WORK = 10**8  # roughly, for one setting
 _MAX_DEGREE = 6
 _PATHS = _STEPS = 200  # of the search for the worst path
 _MARGIN = 1.1  # the search is rough, so a step 10% larger must pass it
@@ -36,7 +35,7 @@ def moments(
     lower: list[Floats] = []  # what the degrees below gave, nearest first
     refusal = f"no online curve at lam = {moves.lam:g}, alpha = {alpha:g}: {{}}; {REMEDY}".format
     for degree in range(_MAX_DEGREE + 1):
-        if not _affordable(moves, degree):
+        if _too_large(moves, degree):
             raise ValueError(refusal(f"the problem is too large for moments of degree {degree}"))
         if degree == 0 and _may_be_infinite(moves, _MARGIN * alpha):
             raise ValueError(refusal("through rare long episodes, the MSE may be infinite"))
@@ -54,12 +53,14 @@ def moments(
     raise ValueError(refusal(f"its moments have not settled to within {tolerance:g}"))
 
 
-def _affordable(moves: Moves, degree: int) -> bool:
-    """Whether one pass over the moves takes under a second or so, and the moments fit in memory."""
-    n, k = moves.n, moves.k
+def _too_large(moves: Moves, degree: int) -> bool:
+    """Whether there are too many moves, or one of the hierarchy's arrays is too large."""
+    n, k, n_moves = moves.n, moves.k, len(moves.w)
     kept, wanted, highest = (comb(k + each, k) for each in (degree, degree + 1, 2 * degree + 1))
-    work = len(moves.w) * (wanted * kept * k + 10**5) + kept * (n * k) ** 2
-    return work <= 2e9 and highest * n * (n if moves.trace == "replacing" else 1) <= 3e7
+    unknowns = kept * k * max(n * k, n_moves)
+    regressions = n * wanted * kept
+    inverses = highest * n**2 if moves.trace == "replacing" else 0
+    return n_moves > 20_000 or unknowns > 10**7 or regressions > 10**8 or inverses > 3 * 10**7
 
 
 def _may_be_infinite(moves: Moves, alpha: float) -> bool:

@@ -132,7 +132,7 @@ def test_a_state_that_is_never_reached_counts_only_on_request():
         (dict(rmse_weights=np.zeros(5)), "all 0"),
         (dict(mrp=td.problems.random_walk(150), trace="replacing"), "bias_variance"),
         (dict(mrp=td.problems.random_walk(300), update="online"), "too large.*bias_variance"),
-        (dict(alpha=np.full(10**6, 0.1), update="online"), "operations"),
+        (dict(alpha=np.full(10**6, 0.1), update="online"), "settings × states"),
         (
             dict(mrp=td.problems.random_walk(50), lam=0.9, trace="replacing", update="online"),
             "large",
