@@ -15,7 +15,7 @@ from .._checks import Floats
 from ..process.mrp import MRP, require_mrp
 from ..step_sizes import StepSize
 from . import model, offline, online
-from .trace_moments import REMEDY, Estimate, Moves, on_cycles
+from .trace_moments import REMEDY, ErrorMeasure, on_cycles
 
 _MAX_CURVE_STATES = 2_000
 _MAX_LIMIT_STATES = 500
@@ -97,47 +97,46 @@ def error_curves(
     0.00985 + 0.00286 = 0.01271
     """
     n, episodes = _visited(mrp, _MAX_CURVE_STATES), checks.count("episodes", episodes, 0)
-    checks.choice("update", update, ("offline", "online"))
-    checks.choice("trace", trace, ("accumulating", "replacing"))
     tolerance = checks.number("tolerance", tolerance, 1e-8, 0.1)
-    estimate = Estimate(mrp, features, initial, rmse_weights)
-    model.check_trace(trace, estimate.Phi)
+    measure = ErrorMeasure(mrp, features, initial, rmse_weights)
+    checks.choice("trace", trace, ("accumulating", "replacing"))
+    checks.learner(update, trace, measure.Phi)
     lams, alphas = _lams(lam), _alphas(alpha)
-    settings, k = lams.size * alphas.size, len(estimate.initial)
+    settings, k = lams.size * alphas.size, len(measure.initial)
     points = settings * episodes
     checks.within_limit("the curves", points, _MAX_POINTS, "settings × episodes")
     checks.within_limit("the curves", points * max(mrp.n_states, k), checks.MAX_NUMBERS, "numbers")
     checks.within_limit("the curves", points * k**2, model.MAX_ENTRIES, "matrix entries")
     if update == "online":
         checks.within_limit("online curves", settings * n, _MAX_SOLVED, "settings × states")
-    plain_table = features is None and trace == "accumulating"
+        if not all(map(step_sizes.is_constant, alphas.flat)):
+            raise ValueError(f"online curves need a constant alpha, not a schedule; {REMEDY}")
     steps = np.array([step_sizes.first(each, episodes) for each in alphas.flat])
-    if update == "online" and not all(map(step_sizes.is_constant, alphas.flat)):
-        raise ValueError(f"online curves need a constant alpha, not a schedule; {REMEDY}")
 
     # A table reads only entries that it has not yet changed, unless a state is visited again.
     as_offline = update == "offline" or (features is None and not on_cycles(mrp).any())
-    means, variance = np.empty((lams.size, *steps.shape, k)), np.empty((lams.size, *steps.shape))
+    weights, variance = np.empty((lams.size, *steps.shape, k)), np.empty((lams.size, *steps.shape))
     with np.errstate(all="ignore"):
         for i, each in enumerate(lams.flat if points else []):
-            if not as_offline:
-                moves = Moves(mrp, each, trace, estimate.Phi)
-                for j, step in enumerate(steps[:, 0]):
-                    found = online.moments(moves, estimate, step, episodes, tolerance)
-                    means[i, j], variance[i, j] = found
-            elif plain_table:
-                table = offline.TableUpdate(mrp, each, mrp.reachable)
-                means[i], variance[i] = offline.moments(table, estimate, steps)
+            if as_offline:
+                weights[i], variance[i] = offline.moments(measure, each, trace, steps)
             else:
-                linear = offline.LinearUpdate(Moves(mrp, each, trace, estimate.Phi))
-                means[i], variance[i] = offline.moments(linear, estimate, steps)
+                weights[i], variance[i] = online.moments(measure, each, trace, steps, tolerance)
         shape = (*lams.shape, *alphas.shape, episodes)
-        means, variance = means.reshape(*shape, k), variance.reshape(shape)
-        bias2, mean = map(model.overflowed, (estimate.bias2(means), estimate.values(means)))
+        weights, variance = weights.reshape(*shape, k), variance.reshape(shape)
+        bias2 = model.overflowed(measure.bias2(weights))
         variance = np.where(np.isfinite(variance), variance.clip(0), np.inf)
-        parts: Any = map(checks.read_only, (bias2, variance, bias2 + variance, mean))
-    learner = f"{update} TD(λ), {trace} traces"
-    return ErrorCurves(learner, "episodes", lams, alphas, np.arange(1, episodes + 1), *parts)
+        return ErrorCurves(
+            learner=f"{update} TD(λ), {trace} traces",
+            unit="episodes",
+            lam=lams,
+            alpha=alphas,
+            times=np.arange(1, episodes + 1),
+            bias2=checks.read_only(bias2),
+            variance=checks.read_only(variance),
+            mse=checks.read_only(bias2 + variance),
+            mean=checks.read_only(model.overflowed(measure.values(weights))),
+        )
 
 
 @checks.refusing_overflow()
@@ -156,16 +155,16 @@ def error_limit(mrp: MRP, *, lam: ArrayLike, alpha: ArrayLike, initial: ArrayLik
     lams, alphas = _lams(lam), checks.array("alpha", alpha)
     checks.within_limit("the limits", lams.size * alphas.size * n, _MAX_SOLVED, "settings × states")
     checks.every("alpha", alphas, alphas >= 0, "at least 0")
-    estimate = Estimate(mrp, None, initial, None)
+    measure = ErrorMeasure(mrp, None, initial, None)
     limits = np.full((lams.size, alphas.size), np.inf)
-    for row, each in zip(limits, lams.flat):
+    for i, each in enumerate(lams.flat):
         update = offline.TableUpdate(mrp, each, mrp.reachable)
         edge = max_stable_alpha(mrp, lam=each)
         for j, step in enumerate(alphas.flat):
             if step == 0:
-                row[j] = estimate.bias2(estimate.initial)
+                limits[i, j] = measure.bias2(measure.initial)
             elif step < edge * (1 - 1e-9):
-                row[j] = estimate.variance(update.floor(step))
+                limits[i, j] = measure.variance(update.floor(step))
     return limits.reshape(lams.shape + alphas.shape)[()]
 
 
@@ -208,4 +207,6 @@ def _alphas(alpha: Any) -> Any:
     if any(isinstance(each, step_sizes.PerState) for each in listed):
         raise ValueError(f"per_state steps have no exact curves; {REMEDY}")
     given = listed if np.iterable(alpha) else alpha
-    return np.array(given, object) if any(map(callable, listed)) else checks.array("alpha", given)
+    if any(map(callable, listed)):
+        return np.array(given, object)
+    return checks.array("alpha", given)

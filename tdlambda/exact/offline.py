@@ -15,32 +15,40 @@ from .. import _checks as checks
 from .._checks import Bools, Floats
 from ..process.mrp import MRP
 from . import model
-from .trace_moments import REMEDY, Estimate, Moves, TraceMoments
+from .trace_moments import REMEDY, ErrorMeasure, Moves, TraceMoments
 
 _BATCH_ENTRIES = 2**14  # step sizes run side by side while their covariances fit in the cache
 
 
-def moments(
-    update: TableUpdate | LinearUpdate, estimate: Estimate, steps: Floats
-) -> tuple[Floats, Floats]:
+def moments(measure: ErrorMeasure, lam: float, trace: str, steps: Floats) -> tuple[Floats, Floats]:
     """The mean weights and the variance after each episode, for each row of `steps`."""
-    A, k = update.A, len(update.A)
+    mrp, k = measure.mrp, len(measure.initial)
+    update: TableUpdate | LinearUpdate
+    if measure.features is None and trace == "accumulating":
+        update = TableUpdate(mrp, lam, mrp.reachable)
+    else:
+        update = LinearUpdate(Moves(mrp, lam, trace, measure.Phi))
     means, variances = np.empty((*steps.shape, k)), np.empty(steps.shape)
     batch = max(1, _BATCH_ENTRIES // k**2)
-    for rows in np.split(np.arange(len(steps)), range(batch, len(steps), batch)):
-        m = np.tile(estimate.initial - update.centre, (len(rows), 1))
-        C = np.zeros((len(rows), k, k))  # unlike S, it keeps a small variance beside a large bias
-        for t, alpha in enumerate(steps[rows].T[:, :, None, None]):
-            push, shrink = update.b - m @ A.T, A @ C
-            spread = update.square(C + _outer(m), m) - _outer(push)
+    for first in range(0, len(steps), batch):
+        rows = slice(first, first + batch)
+        m = np.tile(measure.initial - update.centre, (len(steps[rows]), 1))
+        C = np.zeros((len(m), k, k))  # S − mmᵀ, which keeps a small variance beside a large bias
+        for t in range(steps.shape[1]):
+            alpha = steps[rows, t, None, None]
+            push, shrink = update.b - m @ update.A.T, update.A @ C  # EΔ, and −Cov(Δ, e)
+            spread = update.square(C + _outer(m), m) - _outer(push)  # Cov Δ
             C += alpha * (alpha * spread - (shrink + shrink.mT))
             m += alpha[:, 0] * push
-            means[rows, t], variances[rows, t] = m, estimate.variance(C)
+            means[rows, t], variances[rows, t] = m, measure.variance(C)
     return means + update.centre, variances
 
 
 class LinearUpdate:
-    """Any features and either trace: Δ = Σ δz, and E ΔΔᵀ is tabulated once as a map of S."""
+    """Any features and either trace: Δ = Σ δz, and E ΔΔᵀ is tabulated once as a map of S.
+
+    A TD error is ``w @ (e, 1)``, so each mean below has a last axis of k + 1 coefficients.
+    """
 
     def __init__(self, moves: Moves) -> None:
         n, k, P = moves.n, moves.k, moves.P
@@ -52,11 +60,11 @@ class LinearUpdate:
         z, zz = sums[0, 1:], sums[1:, 1:]  # summed over the visits to each state
         leaving = scipy.sparse.csr_array((moves.probability, (moves.state, np.arange(len(w)))))
         arriving = scipy.sparse.eye_array(n + 1, n, format="csr")[moves.next_state]
-        drift = z @ (leaving @ w)
-        self.A, self.b = -drift[:, :k], drift[:, k]
-        # On arriving in s, the rest of Δ[i] has mean (z[i] carried[s, i] + fresh[s, i]) · (e, 1).
-        sums_ahead = [np.linalg.solve(np.eye(n) - P * c, leaving @ w) for c in moves.decay.T]
-        credit = np.stack(sums_ahead, axis=1)  # the TD errors to come, as entry i fades
+        delta = leaving @ w  # the mean TD error in each state
+        self.A, self.b = -z @ delta[:, :k], z @ delta[:, k]
+        # credit[s, i] is the sum of the TD errors from s on, as entry i of the trace fades.
+        credit = np.stack([np.linalg.solve(np.eye(n) - P * c, delta) for c in moves.decay.T], 1)
+        # On arriving in s, the rest of Δ[i] has the mean z[i] carried[s, i] + fresh[s, i].
         carried = (moves.decay[..., None] * credit).reshape(n, -1)
         fresh = np.linalg.solve(np.eye(n) - P, (moves.Phi[..., None] * credit).reshape(n, -1))
         # Pair each δz with the rest of Δ, and with half of itself.
@@ -65,13 +73,14 @@ class LinearUpdate:
             weighted = leaving * column
             with_fresh = (weighted @ arriving @ fresh).reshape(n, k, -1)
             with_carried = (weighted @ arriving @ carried).reshape(n, k, -1)
-            with_carried += (weighted @ w)[:, None] / 2
-            self.half[c] = np.einsum("ais,sib->bai", zz, with_carried, optimize=True)
-            self.half[c] += np.einsum("as,sib->bai", z, with_fresh, optimize=True)
+            with_itself = (weighted @ w)[:, None] / 2
+            self.half[c] = np.einsum("jis,sib->bji", zz, with_carried + with_itself, optimize=True)
+            self.half[c] += np.einsum("js,sib->bji", z, with_fresh, optimize=True)
 
     def square(self, S: Floats, m: Floats) -> Floats:
         """E ΔΔᵀ, for stacks of moments."""
-        W = np.block([[S, m[:, :, None]], [m[:, None, :], np.ones((len(m), 1, 1))]])
+        column, one = m[:, :, None], np.ones((len(m), 1, 1))
+        W = np.block([[S, column], [column.mT, one]])  # the second moment of (e, 1)
         half = np.tensordot(W, self.half, 2)
         return half + half.mT
 
@@ -80,11 +89,12 @@ class TableUpdate:
     """Accumulating traces on `states`: Δ(s) sums U = δ₀ + qδ₁ + … over the visits to s."""
 
     def __init__(self, mrp: MRP, lam: float, states: Bools) -> None:
-        self.mrp, self.states, self.gamma, self.q = mrp, states, mrp.gamma, mrp.gamma * lam
+        self.mrp, self.states, self.q = mrp, states, mrp.gamma * lam
         self.P = P = mrp.sparse_P[states][:, states].toarray()
-        self.d, identity = mrp.visits[states], np.eye(len(P))
-        self.N, N_q, self.N_qq = (np.linalg.inv(identity - c * P) for c in (1, self.q, self.q**2))
-        self.L = N_q @ (identity - self.gamma * P)  # E[U | s, e] = −Le
+        self.d, I = mrp.visits[states], np.eye(len(P))
+        # Later visits, counted in full and with the discounts q and q².
+        self.N, N_q, self.N_qq = (np.linalg.inv(I - c * P) for c in (1, self.q, self.q**2))
+        self.L = N_q @ (I - mrp.gamma * P)  # E[U | s, e] = −Le
         self.A, self.b = self.d[:, None] * self.L, np.zeros(len(P))
         self.PN, self.DN_q = P @ self.N, self.d[:, None] * N_q
         self.pairs = self.DN_q - np.diag(self.d) / 2  # a visit paired with itself counts once
@@ -103,18 +113,20 @@ class TableUpdate:
 
     def square(self, S: Floats, m: Floats | None = None) -> Floats:
         """E ΔΔᵀ, for stacks of moments. Without m, only the part that is linear in S."""
-        gamma, q, P = self.gamma, self.q, self.P
-        X = S @ -self.L.T  # E[e(s) E[U | s′, e]]
-        own, across = S.diagonal(0, -2, -1), gamma * S + q * X
-        # E[δ² + 2qδU′ | s], and E[δ × the sum of U over later visits to s′ | s]
-        first_step = own + (gamma**2 * own + 2 * q * gamma * X.diagonal(0, -2, -1)) @ P.T
-        first_step -= 2 * np.vecdot(P, across)
-        later = (gamma * P) @ (self.N * X) - self.PN * X
+        gamma, q, P = self.mrp.gamma, self.q, self.P
+        eU = S @ -self.L.T  # E[e(s) E[U | s′, e]]
+        ee_own, eU_own = S.diagonal(0, -2, -1), eU.diagonal(0, -2, -1)
+        # E[δ² + 2qδU′ | s]. The part of δ that e causes is γe(s′) − e(s).
+        from_next = (gamma**2 * ee_own + 2 * q * gamma * eU_own) @ P.T
+        first_step = ee_own + from_next - 2 * np.vecdot(P, gamma * S + q * eU)
+        later = (gamma * P) @ (self.N * eU) - self.PN * eU  # E[δ × ΣU over later visits to s′ | s]
         if m is not None:
-            (variance, G, GN), u = self._noise, m @ -self.L.T
-            first_step += variance + 2 * (gamma * m + q * u) @ G.T
-            later += GN * u[..., None, :]
-        half = self.DN_q @ later + self.pairs * (first_step @ self.N_qq.T)[..., None, :]
+            variance, G, GN = self._noise
+            mean_U = m @ -self.L.T
+            first_step += variance + 2 * (gamma * m + q * mean_U) @ G.T
+            later += GN * mean_U[..., None, :]
+        U_squared = first_step @ self.N_qq.T
+        half = self.DN_q @ later + self.pairs * U_squared[..., None, :]
         return half + half.mT
 
     @cached_property

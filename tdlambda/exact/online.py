@@ -13,14 +13,14 @@ by their regression on the lower ones, given the state. That is the only approxi
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import comb
 
 import numpy as np
 import scipy
 
 from .._checks import Floats
-from .trace_moments import REMEDY, Estimate, Moves, TraceMoments
+from .trace_moments import REMEDY, ErrorMeasure, Moves, TraceMoments
 
 _MAX_DEGREE = 6
 _PATHS = _STEPS = 200  # of the search for the worst path
@@ -28,29 +28,43 @@ _MARGIN = 1.1  # the search is rough, so a step 10% larger must pass it
 
 
 def moments(
-    moves: Moves, estimate: Estimate, alpha: float, episodes: int, tolerance: float
+    measure: ErrorMeasure, lam: float, trace: str, steps: Floats, tolerance: float
 ) -> tuple[Floats, Floats]:
-    """The mean weights and the variance after each episode, once two degrees agree on them."""
-    exact, k = not moves.decay.any(), moves.k
+    """The mean weights and the variance after each episode, for each constant row of `steps`."""
+    moves = Moves(measure.mrp, lam, trace, measure.Phi)
+    means, variances = zip(
+        *[_settled(moves, measure, row[0], len(row), tolerance) for row in steps]
+    )
+    return np.array(means), np.array(variances)
+
+
+def _settled(
+    moves: Moves, measure: ErrorMeasure, alpha: float, episodes: int, tolerance: float
+) -> tuple[Floats, Floats]:
+    """`moments` for one step size, from the first two degrees that agree on them."""
+    exact = not moves.decay.any()
     lower: list[Floats] = []  # what the degrees below gave, nearest first
-    refusal = f"no online curve at lam = {moves.lam:g}, alpha = {alpha:g}: {{}}; {REMEDY}".format
     for degree in range(_MAX_DEGREE + 1):
         if _too_large(moves, degree):
-            raise ValueError(refusal(f"the problem is too large for moments of degree {degree}"))
+            raise _refusal(moves, alpha, f"the problem is too large for moments of degree {degree}")
         if degree == 0 and _may_be_infinite(moves, _MARGIN * alpha):
-            raise ValueError(refusal("through rare long episodes, the MSE may be infinite"))
-        hierarchy = Hierarchy(moves, degree, 1e-13 if exact else tolerance / 1e5)
-        means, variance = np.full((episodes, k), np.inf), np.full(episodes, np.inf)
-        for t, (mean, covariance) in zip(range(episodes), hierarchy.run(estimate.initial, alpha)):
-            means[t], variance[t] = mean, estimate.variance(covariance)
-        now = np.array([variance, variance + estimate.bias2(means)])
-        rounding = tolerance * 1e-3 * (now[1] + now[1, 0])
-        # Just after a wild jump two degrees can agree by chance, so a third must be near.
+            raise _refusal(moves, alpha, "through rare long episodes, the MSE may be infinite")
+        hierarchy = Hierarchy(moves, alpha, degree, accuracy=1e-13 if exact else tolerance / 1e5)
+        means, variance = np.full((episodes, moves.k), np.inf), np.full(episodes, np.inf)
+        for t, (mean, covariance) in enumerate(islice(hierarchy.run(measure.initial), episodes)):
+            means[t], variance[t] = mean, measure.variance(covariance)
+        mse = variance + measure.bias2(means)
+        now, rounding = np.array([variance, mse]), 1e-3 * tolerance * (mse + mse[0])
+        # Just after a wild jump two degrees can agree by chance, so a third must be within 25%.
         close = [np.allclose(old, now, gap, rounding) for old, gap in zip(lower, (tolerance, 0.25))]
-        if exact or (close and all(close)):
+        if exact or (degree > 0 and all(close)):
             return means, variance
         lower.insert(0, now)
-    raise ValueError(refusal(f"its moments have not settled to within {tolerance:g}"))
+    raise _refusal(moves, alpha, f"its moments have not settled to within {tolerance:g}")
+
+
+def _refusal(moves: Moves, alpha: float, why: str) -> ValueError:
+    return ValueError(f"no online curve at lam = {moves.lam:g}, alpha = {alpha:g}: {why}; {REMEDY}")
 
 
 def _too_large(moves: Moves, degree: int) -> bool:
@@ -69,56 +83,125 @@ def _may_be_infinite(moves: Moves, alpha: float) -> bool:
     If none does, the MSE is finite. No degree of the hierarchy would notice, so we search: follow
     many paths, and keep the worst. The search can miss one, so it is evidence and not proof.
     """
-    if not (cyclic := moves.cyclic).any() or alpha == 0:
+    if not moves.cyclic.any() or alpha == 0:
         return False
-    source, target, w = moves.state[cyclic], moves.next_state[cyclic], moves.w[cyclic, :-1]
-    decay, phi2 = moves.decay, (moves.Phi**2).sum(axis=1).max()
-    if (q := (decay * (moves.Phi != 0)).max()) == 1:
-        return True  # the trace has no bound
+    source, target = moves.state[moves.cyclic], moves.next_state[moves.cyclic]
+    w, Phi, decay = moves.w[moves.cyclic, :-1], moves.Phi, moves.decay
+    q = (decay * (Phi != 0)).max()
+    if q == 1:  # the trace has no bound
+        return True
     if q > 0.95:  # it would fill too slowly, so search with a shorter one, and the same largest αz
         decay, alpha = decay * 0.95 / q, alpha * 0.05 / (1 - q)
-    gram = w.T @ w + 1e-9 * phi2 * np.eye(moves.k)  # an error is as large as its TD errors
+    ridge = 1e-9 * np.vecdot(Phi, Phi).max()
+    gram = w.T @ w + ridge * np.eye(moves.k)  # an error is as large as its TD errors
     state = np.unique(source)
-    z, error = moves.Phi[state], np.cos(np.outer(state + 1, np.arange(1, moves.k + 1)))
+    z = Phi[state]
+    error = np.cos(np.outer(state + 1, np.arange(1, moves.k + 1)))  # in no special direction
     growth = np.zeros(_STEPS)
     for t in range(_STEPS):
-        path, move = np.nonzero(state[:, None] == source)
-        error = error[path] + alpha * np.vecdot(w[move], error[path])[:, None] * z[path]
+        path, move = np.nonzero(state[:, None] == source)  # every way to extend every path
+        delta = np.vecdot(w[move], error[path])
+        error = error[path] + alpha * delta[:, None] * z[path]
         size = np.vecdot(error @ gram, error)
         worst = np.argsort(-size)[:_PATHS]
         state, growth[t] = target[move[worst]], size[worst[0]]
         if not 0 < growth[t] < np.inf:
             return bool(growth[t] != 0)
-        z = decay[state] * z[path[worst]] + moves.Phi[state]
+        z = decay[state] * z[path[worst]] + Phi[state]
         error = error[worst] / np.sqrt(growth[t])
-    survival = np.abs(np.linalg.eigvals(moves.P)).max()
+    survival = np.abs(np.linalg.eigvals(moves.P)).max()  # a long episode's chance of one more step
     return not np.log(survival * growth[_STEPS // 2 :]).mean() < 0
 
 
 class Hierarchy:
     """U up to one degree. Only U @ w, for each move's w, changes later moves: call it Uw."""
 
-    def __init__(self, moves: Moves, degree: int, accuracy: float) -> None:
-        self.moves, self.accuracy, self.trace = moves, accuracy, TraceMoments(moves, degree)
-        higher = TraceMoments(moves, 2 * degree + 1)
+    def __init__(self, moves: Moves, alpha: float, degree: int, accuracy: float) -> None:
+        self.moves, self.alpha, self.accuracy = moves, alpha, accuracy
+        self.trace, higher = TraceMoments(moves, degree), TraceMoments(moves, 2 * degree + 1)
         kept, wanted = higher.monomials.up_to[degree : degree + 2]
         products = higher.monomials.products(wanted, kept)
+        self.times_z = higher.monomials.products(kept, moves.k + 1)[:, 1:]  # where each zᵃzᵢ is
         sums = higher.of_trace()
+        self.alone = sums[:kept]  # Σ E[zᵃ; S = s]
         self.regressions = [_regression(in_state[products]) for in_state in sums.T]
         # Solve in units of each monomial's size, or the scale of the features would hide some.
-        sizes = np.sqrt(sums[products.diagonal()].sum(axis=1).clip(0))[:, None, None]
-        self.sizes = np.where(sizes > 0, sizes, 1)
-        self.times_z = higher.monomials.products(kept, moves.k + 1)[:, 1:]
-        self.alone = sums[:kept]  # Σ E[zᵃ; S = s]
+        squares = sums[products.diagonal()].sum(axis=1)
+        self.sizes = np.sqrt(np.where(squares > 0, squares, 1))[:, None, None]
         bounds = np.searchsorted(moves.state, np.arange(moves.n + 1))
-        self.leaving = [slice(*pair) for pair in pairwise(bounds)]
+        self.leaving = [slice(*pair) for pair in pairwise(bounds)]  # the moves from each state
 
-    def _changes(self, Uw: Floats, w: Floats, alpha: float) -> Floats:
+    def run(self, initial: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """The mean and covariance of θ after each episode, until they overflow."""
+        mean, covariance = initial, np.zeros((self.moves.k, self.moves.k))
+        while np.isfinite(size := self._size(mean, covariance)):
+            # Take v = ((θ − centre) / unit, 1), so that no entry of W drowns the others.
+            centre, unit = mean, np.sqrt(size)
+            first_W = scipy.linalg.block_diag(covariance / size, 1)
+            for W in self._episodes(first_W, self.moves.w_about(centre, unit)):
+                m, S = W[:-1, -1], W[:-1, :-1]
+                mean, covariance = centre + unit * m, size * (S - np.outer(m, m))
+                yield mean, covariance
+                if not W.trace() / 30 < self._size(mean, covariance) / size < 1e3:
+                    break  # the variance is no longer of the order of W
+
+    def _size(self, mean: Floats, covariance: Floats) -> float:
+        """Roughly, the variance one episode later; never 0."""
+        moves = self.moves
+        delta = moves.w @ np.r_[mean, 1]
+        steps = self.alpha * delta * np.linalg.norm(moves.Phi, axis=1)[moves.state]
+        taken = self.alone[0, moves.state] * moves.probability
+        return (abs(covariance.trace()) + taken @ steps**2) or 1.0
+
+    def _episodes(self, W: Floats, w: Floats) -> Iterator[Floats]:
+        """W after each episode. The map is linear, so only what is new in W needs a solve."""
+        solved, changes = np.empty((2, 0, W.size))  # orthonormal rows, and what an episode adds
+        while True:
+            new = W.ravel() - solved @ W.ravel() @ solved
+            new -= solved @ new @ solved  # twice, against rounding
+            share = np.linalg.norm(new) / np.linalg.norm(W)
+            if share > 10 * self.accuracy:
+                new /= np.linalg.norm(new)
+                change = self._episode(new.reshape(W.shape), w, self.accuracy / share)
+                solved, changes = np.vstack([solved, new]), np.vstack([changes, change.ravel()])
+            W = W + (solved @ W.ravel() @ changes).reshape(W.shape)
+            yield W
+
+    def _episode(self, W: Floats, w: Floats, accuracy: float) -> Floats:
+        """What one episode adds to W. It solves Uw = unchanged + feedback(Uw)."""
+        unchanged = self.alone[:, self.moves.state, None] * (w @ W) / self.sizes
+
+        def left_side(flat: Floats) -> Floats:
+            Uw = flat.reshape(unchanged.shape) * self.sizes
+            return flat - (self._feedback(Uw, w) / self.sizes).ravel()
+
+        system = scipy.sparse.linalg.LinearOperator((unchanged.size,) * 2, left_side, dtype=float)
+        Uw, failed = scipy.sparse.linalg.gmres(
+            system, unchanged.ravel(), rtol=accuracy, restart=100, maxiter=2
+        )
+        if failed:
+            raise _refusal(self.moves, self.alpha, "a solve failed")
+        H = self._changes(Uw.reshape(unchanged.shape) * self.sizes, w)
+        half = np.vstack([H[0].sum(axis=0), np.zeros(len(W))])  # the last entry of v stays 1
+        return half + half.T
+
+    def _feedback(self, Uw: Floats, w: Floats) -> Floats:
+        """The part of Uw that comes from the changes at earlier moves of the episode."""
+        n, k = self.moves.n, self.moves.k
+        entering = self._changes(Uw, w)[:, :n].reshape(len(Uw), n, -1)
+        H = self.trace.follow(entering).reshape(len(Uw), n, k, k + 1)
+        result = np.empty_like(Uw)
+        for s, rows in enumerate(self.leaving):  # (H + Hᵀ)w
+            result[:, rows] = w[rows, :k] @ H[:, s]
+            result[:, rows, :k] += w[rows] @ H[:, s].mT
+        return result
+
+    def _changes(self, Uw: Floats, w: Floats) -> Floats:
         """H, by monomial and next state, for which the moves add H + Hᵀ to vvᵀ.
 
         With δ = w·v, one move has H = αz(δv + αzδ²/2)ᵀ. `Uw` has axes (monomial, move, entry).
         """
-        moves, k = self.moves, self.moves.k
+        moves, k, alpha = self.moves, self.moves.k, self.alpha
         H = np.zeros((len(Uw), moves.n + 1, k, k + 1))
         for regression, rows in zip(self.regressions, self.leaving):
             delta_v = alpha * moves.probability[rows, None] * Uw[:, rows]
@@ -129,75 +212,13 @@ class Hierarchy:
                 H[:, target] += raised[self.times_z, move]
         return H
 
-    def _feedback(self, Uw: Floats, w: Floats, alpha: float) -> Floats:
-        """The part of Uw that comes from the changes at earlier moves of the episode."""
-        n, k = self.moves.n, self.moves.k
-        entering = self._changes(Uw, w, alpha)[:, :n].reshape(len(Uw), n, -1)
-        H = self.trace.follow(entering).reshape(len(Uw), n, k, k + 1)
-        result = np.empty_like(Uw)
-        for s, rows in enumerate(self.leaving):
-            result[:, rows] = w[rows, :k] @ H[:, s]
-            result[:, rows, :k] += w[rows] @ H[:, s].mT
-        return result
-
-    def _episode(self, W: Floats, w: Floats, alpha: float, accuracy: float) -> Floats:
-        """`_changes` over a whole episode that starts from W."""
-        unchanged = self.alone[:, self.moves.state, None] * (w @ W) / self.sizes
-
-        def left_side(flat: Floats) -> Floats:
-            Uw = flat.reshape(unchanged.shape) * self.sizes
-            return flat - (self._feedback(Uw, w, alpha) / self.sizes).ravel()
-
-        system = scipy.sparse.linalg.LinearOperator((unchanged.size,) * 2, left_side, dtype=float)
-        Uw, failed = scipy.sparse.linalg.gmres(
-            system, unchanged.ravel(), rtol=accuracy, restart=100, maxiter=2
-        )
-        if failed:
-            raise ValueError(f"no online curve at alpha = {alpha:g}: a solve failed; {REMEDY}")
-        return self._changes(Uw.reshape(unchanged.shape) * self.sizes, w, alpha)
-
-    def run(self, initial: Floats, alpha: float) -> Iterator[tuple[Floats, Floats]]:
-        """The mean and covariance of θ after each episode, until they overflow."""
-        mean, covariance = initial, np.zeros((self.moves.k,) * 2)
-        while np.isfinite(size := self._size(mean, covariance, alpha)):
-            # Take v = ((θ − centre) / unit, 1), so that no entry of W drowns the others.
-            centre, unit = mean, np.sqrt(size)
-            w = self.moves.w_about(centre, unit)
-            for W in self._episodes(scipy.linalg.block_diag(covariance / size, 1), w, alpha):
-                mean = centre + unit * W[:-1, -1]
-                covariance = size * (W[:-1, :-1] - np.outer(W[:-1, -1], W[:-1, -1]))
-                yield mean, covariance
-                if not W.trace() / 30 < self._size(mean, covariance, alpha) / size < 1e3:
-                    break  # the variance is no longer of the order of W
-
-    def _size(self, mean: Floats, covariance: Floats, alpha: float) -> float:
-        """Roughly, the variance one episode later; never 0."""
-        moves = self.moves
-        steps = alpha * (moves.w @ np.r_[mean, 1]) * np.linalg.norm(moves.Phi, axis=1)[moves.state]
-        taken = self.alone[0, moves.state] * moves.probability
-        return (abs(covariance.trace()) + taken @ steps**2) or 1.0
-
-    def _episodes(self, W: Floats, w: Floats, alpha: float) -> Iterator[Floats]:
-        """W after each episode. The map is linear, so only what is new in W needs a solve."""
-        basis, images = np.empty((2, 0, W.size))
-        while True:
-            new = W.ravel() - basis @ W.ravel() @ basis
-            new -= basis @ new @ basis  # twice, against rounding
-            share = np.linalg.norm(new) / np.linalg.norm(W)
-            if share > 10 * self.accuracy:
-                new /= np.linalg.norm(new)
-                H = self._episode(new.reshape(W.shape), w, alpha, self.accuracy / share)
-                half = np.vstack([H[0].sum(axis=0), np.zeros(len(W))])
-                basis = np.vstack([basis, new])
-                images = np.vstack([images, (half + half.T).ravel()])
-            W = W + (basis @ W.ravel() @ images).reshape(W.shape)
-            yield W
-
 
 def _regression(products: Floats) -> Floats:
     """Every monomial as a combination of the kept ones, from the moments of their products."""
     kept = products.shape[1]
     sizes = np.sqrt(products.diagonal().clip(0))
     sizes[sizes == 0] = 1
-    inverse = np.linalg.pinv(products[:kept] / sizes / sizes[:, None], 1e-12, hermitian=True)
-    return np.vstack([np.eye(kept), products[kept:] / sizes @ inverse / sizes])
+    correlations = products[:kept] / sizes / sizes[:, None]
+    inverse = np.linalg.pinv(correlations, 1e-12, hermitian=True)
+    coefficients = (products[kept:] / sizes) @ inverse / sizes
+    return np.vstack([np.eye(kept), coefficients])

@@ -9,7 +9,7 @@ from .._checks import Floats
 from ..process import chains
 from . import model
 
-_MAX_ELIMINATION = 2e8  # operations in one of the bisection's factorisations
+_MAX_ELIMINATION = 2e8  # states × bandwidth², past which the bisection is too slow
 
 
 def is_singular(A: Floats) -> bool:
@@ -42,7 +42,8 @@ def slowest_table_rate(P: chains.Sparse, d: Floats, gamma: float, lam: float) ->
         return 0.0
     order = scipy.sparse.csgraph.reverse_cuthill_mckee(P)
     rows, columns = P[order][:, order].nonzero()
-    bandwidth, rarity = float(np.abs(rows - columns).max(initial=0)), d.min() / d
+    bandwidth = float(np.abs(rows - columns).max(initial=0))
+    rarity = d.min() / d
     if len(d) * bandwidth**2 > _MAX_ELIMINATION:
 
         def inverse(x: Floats) -> Floats:

@@ -13,7 +13,7 @@ from .. import step_sizes
 from .._checks import Floats
 from ..step_sizes import Polynomial, StepSize
 from . import model
-from .setting import Setting
+from .hypotheses import Setting
 
 
 class Advice(NamedTuple):
@@ -64,7 +64,8 @@ def _loads(case: Setting) -> tuple[float, float]:
     Visits j steps apart act on the same error: in full offline, where the estimate is frozen,
     and with the weight (γλ)^j online, where the trace is still delivering the first correction.
     """
-    mrp, Phi, carry = case.mrp, case.Phi, 1 if case.offline else case.mrp.gamma * case.lam
+    mrp, Phi = case.mrp, case.Phi
+    carry = 1 if case.offline else mrp.gamma * case.lam
     if Phi is None:  # the states of a large table share columns, which can only raise the load
         columns = min(mrp.n_states, 100, 1 + 10**5 // mrp.n_states)
         Phi = np.eye(columns)[np.arange(mrp.n_states) % columns]

@@ -1,4 +1,4 @@
-"""What offline and online curves share: the estimate, its moves, and the moments of its trace."""
+"""What offline and online curves share: the measure of error, the moves, the trace's moments."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..process.mrp import MRP
 REMEDY = "simulate it with td.sweep(...).bias_variance()"
 
 
-class Estimate:
+class ErrorMeasure:
     """The first weights, and how their error counts. A table has one for each reachable state."""
 
     def __init__(self, mrp: MRP, features: Any, initial: Any, shares: Any) -> None:
@@ -32,7 +32,7 @@ class Estimate:
             self.features = Phi = checks.feature_matrix(features, len(seen))
             checks.within_limit("these curves", Phi.shape[1], 100, "features", REMEDY)
             self.Phi, self.initial = Phi[seen], checks.vector("initial", initial, Phi.shape[1])
-            self.gram = self.shares * Phi.T @ Phi
+            self.gram = (Phi.T * self.shares) @ Phi
 
     def values(self, weights: Floats) -> Floats:
         """The estimate of every state, for a stack of weights."""
@@ -71,8 +71,10 @@ class Moves:
         self.start, self.values = mrp.start[seen], mrp.values[seen]
         self.P = mrp.sparse_P[seen][:, seen].toarray()
         self.n, self.k = Phi.shape
-        self.decay = mrp.gamma * lam * (Phi == 0 if trace == "replacing" else np.ones_like(Phi))
-        number, rows = np.cumsum(seen) - 1, seen[table.state]
+        self.decay = np.full_like(Phi, mrp.gamma * lam)
+        if trace == "replacing":
+            self.decay[Phi == 1] = 0
+        number, rows = np.cumsum(seen) - 1, seen[table.state]  # states' new numbers; their outcomes
         checks.within_limit("these curves", rows.sum() * self.k, 10**7, "numbers", REMEDY)
         self.probability, self.state = table.probability[rows], number[table.state[rows]]
         self.next_state = np.where(table.done, self.n, number[table.next_state])[rows]
@@ -94,12 +96,13 @@ class Monomials:
     def __init__(self, k: int, degree: int) -> None:
         self.factors = np.array(list(combinations_with_replacement(range(k + 1), degree)), int)
         self.up_to = [math.comb(k + each, k) for each in range(degree + 1)]  # how many there are
-        self._digits = (k + 1) ** np.arange(degree)[::-1]
+        self._digits = (k + 1) ** np.arange(degree)[::-1]  # a row is a number in base k + 1
 
     def products(self, rows: int, columns: int) -> Ints:
         """The multiplication table of the first so many monomials, as positions in the list."""
         pairs = np.broadcast_arrays(self.factors[:rows, None], self.factors[:columns])
-        factors = np.sort(np.concatenate(pairs, axis=-1))[..., -len(self._digits) :]
+        both = np.sort(np.concatenate(pairs, axis=-1))
+        factors = both[..., len(self._digits) :]  # what is dropped is all 0
         return np.searchsorted(self.factors @ self._digits, factors @ self._digits)
 
 
@@ -108,30 +111,32 @@ class TraceMoments:
 
     def __init__(self, moves: Moves, degree: int) -> None:
         self.moves, self.monomials = moves, Monomials(moves.k, degree)
-        decay = np.vstack([np.ones(moves.n), moves.decay.T])[self.monomials.factors].prod(axis=1)
-        arrival = self._adding_features(degree) * decay.ravel()
+        n, factor_decay = moves.n, np.vstack([np.ones(moves.n), moves.decay.T])
+        decay = factor_decay[self.monomials.factors].prod(axis=1)  # by monomial and state
+        arrival = (self._adding_features(degree) * decay.ravel()).tocsr()
         # An arrival never raises the degree, so each degree is one solve, given those below.
         self._degrees = []
         for low, high in pairwise([0, *self.monomials.up_to]):
-            alike = (decay[low:high] == decay[low]).all()
-            returning = decay[low : low + 1 if alike else high, :, None] * moves.P.T
-            inverse = np.linalg.inv(np.eye(moves.n) - returning)
-            rows = arrival.tocsr()[low * moves.n : high * moves.n]
-            self._degrees.append((slice(low, high), rows, inverse))
+            fading = decay[low:high]
+            if (fading == fading[0]).all():  # then one inverse serves them all
+                fading = fading[:1]
+            inverse = np.linalg.inv(np.eye(n) - fading[:, :, None] * moves.P.T)
+            self._degrees.append((slice(low, high), arrival[low * n : high * n], inverse))
 
     def _adding_features(self, degree: int) -> scipy.sparse.csr_array:
         """From the moments of z to those of z + φ(s), by Taylor's series: exp(φ(s)·∇)."""
         n, k, factors = self.moves.n, self.moves.k, self.monomials.factors
-        size = n * len(factors)
-        total = term = scipy.sparse.eye_array(size, format="csr")
+        total = term = scipy.sparse.eye_array(n * len(factors), format="csr")
         if degree == 0:
             return total
+        # If higher = lower × zᵢ, then ∂higher/∂zᵢ = power × lower.
+        state, i = self.moves.Phi.nonzero()
         lower = np.arange(self.monomials.up_to[-2])[:, None]
-        state, entry = self.moves.Phi.nonzero()
-        higher = self.monomials.products(len(lower), k + 1)[:, entry + 1]
-        slope = (factors[higher] == entry[:, None] + 1).sum(axis=-1) * self.moves.Phi[state, entry]
-        places = ((higher * n + state).ravel(), (lower * n + state).ravel())
-        derivative = scipy.sparse.csr_array((slope.ravel(), places), shape=(size, size))
+        higher = self.monomials.products(len(lower), k + 1)[:, i + 1]
+        power = (factors[higher] == i[:, None] + 1).sum(axis=-1)
+        slopes = (power * self.moves.Phi[state, i]).ravel()
+        rows, columns = (higher * n + state).ravel(), (lower * n + state).ravel()
+        derivative = scipy.sparse.csr_array((slopes, (rows, columns)), shape=total.shape)
         for order in range(1, degree + 1):
             term = term @ derivative / order
             total = total + term
