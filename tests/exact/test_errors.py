@@ -122,6 +122,8 @@ def test_a_state_that_is_never_reached_counts_only_on_request():
         (dict(mrp=td.problems.coin_chain()), "never ends"),
         (dict(mrp=td.problems.random_walk(100_000)), "would need 100,000 rows"),
         (dict(episodes=10**14), "would need"),
+        (dict(lam=[0, 1], episodes=10**7), "20,000,000 settings × episodes"),
+        (dict(mrp=td.problems.random_walk(1000), episodes=10**5), "matrix entries"),
         (dict(alpha=np.broadcast_to(0.1, 10**10)), "alpha would need"),
         (dict(alpha=np.broadcast_to(0.1, (10**5, 10**5))), "alpha would need"),
         (dict(alpha=range(10**12)), "alpha would need"),
