@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from .. import _checks as checks
 from ..process.mrp import MRP
 from ..step_sizes import StepSize
-from .hypotheses import THEOREMS, Hypothesis, Setting, examine, theorem_for
+from .hypotheses import THEOREMS, Hypothesis, examine, theorem_for
+from .setting import Setting
 from .step_advice import Advice, advise
 
 

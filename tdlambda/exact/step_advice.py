@@ -13,7 +13,7 @@ from .. import step_sizes
 from .._checks import Floats
 from ..step_sizes import Polynomial, StepSize
 from . import model
-from .hypotheses import Setting
+from .setting import Setting
 
 
 class Advice(NamedTuple):
