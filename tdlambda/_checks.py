@@ -22,8 +22,7 @@ MAX_STATES = 10**7
 MAX_DENSE_STATES = 5_000  # for anything that forms an n × n matrix
 MAX_STEPS = 10**8  # transitions held in memory at once
 MAX_NUMBERS = 2 * 10**8  # entries of one array
-MAX_OPERATIONS = 10**13
-MAX_UPDATES = 10**12  # runs × settings × steps: hours on one core
+MAX_UPDATES = 10**13  # a sweep's runs × settings × steps: hours, or more, on one core
 MAX_TUPLES = 3 * 10**7  # a Python tuple takes about ten times the memory of a stored step
 MAX_RUNS = MAX_SETTINGS = 10**6
 NEVER = 2**62  # a count that is never reached

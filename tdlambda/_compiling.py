@@ -1,4 +1,4 @@
-"""How the inner loops are compiled, and where the result is kept."""
+"""How the inner loops are compiled and cached, and how their arrays lie in memory."""
 
 import hashlib
 import mmap

@@ -43,7 +43,7 @@ def refuse(call, message="would need"):
         lambda: td.sweep(WALK, lam=0, alpha=0.1, runs=100, steps=10**8, record_every=1),
         lambda: td.sweep(WALK, lam=[0] * 10**4, alpha=[0] * 10**4, runs=1, episodes=1),
         lambda: td.sweep_forward(WALK, n=itertools.repeat(1), alpha=0.1, runs=1, episodes=1),
-        lambda: td.sweep(WALK, lam=1, alpha=[0.1] * 200, runs=1000, steps=10**7),
+        lambda: td.sweep(WALK, lam=1, alpha=[0.1] * 200, runs=10**4, record_at=[1], steps=10**7),
         lambda: td.exact.error_curves(WALK, lam=0, alpha=0.1, episodes=3 * 10**7),
         lambda: td.exact.error_limit(WALK, lam=[0] * 1000, alpha=[0.1] * 1000),
         lambda: td.exact.Drift(np.eye(500), np.ones(500)).flow(0, np.ones(10**5)),

@@ -146,7 +146,7 @@ def test_diverged_runs_are_kept_and_marked():
     ("change", "message"),
     [
         ({"episodes": 10**14}, r"would need 10,000,000,000,000,\d+ steps"),
-        ({"episodes": 10**5, "runs": 10**6}, "updates; the limit"),
+        ({"episodes": 2 * 10**5, "runs": 10**6}, "updates; the limit"),
         ({"episodes": 1000, "runs": 10**6}, "results would need"),
         ({"runs": 10**9}, "runs; the limit"),
         ({"episodes": 0}, "episodes"),
