@@ -75,14 +75,13 @@
     return Object.assign(element(html), { textContent: text });
   }
 
-  function verdict({ passed, mistake, text, printed, printedOnFailure }) {
+  function verdict({ passed, mistake, text, printed }) {
     const [heading, ...rest] = text.split("\n\n");
     const details = rest.filter((part) => !mistake || !part.endsWith(mistake)).join("\n\n");
     return [
       withText('<p class="heading"></p>', `${passed ? "✓" : "✗"} ${heading}`),
       mistake && withText('<p class="mistake"></p>', `It behaves like this mistake: ${mistake}`),
       details && withText("<pre></pre>", details),
-      printedOnFailure && withText("<pre></pre>", `On that input it printed:\n${printedOnFailure}`),
       printed && withText("<pre></pre>", `Your code printed:\n${printed}`),
     ].filter(Boolean);
   }

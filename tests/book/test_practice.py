@@ -212,6 +212,12 @@ def test_the_page_keeps_only_the_start_of_a_printout(in_page):
     assert len(reply["printed"]) < 5000
 
 
+def test_the_page_tells_the_functions_printout_from_the_rest(in_page):
+    code = "print('outside')\ndef td_zero(*_): print('inside')"
+    reply = in_page.attempt(code, "td_zero", practising.cases("td_zero"))
+    assert reply["printed"] == "outside" and reply["text"].endswith("it printed:\ninside")
+
+
 def test_a_right_td_lambda_follows_the_exact_curve(in_page):
     study, name = recordings.classic_study(), practising.CLASSIC
     code = f"import numpy as np\n{inspect.getsource(practising.solution(name))}"

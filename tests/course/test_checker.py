@@ -19,7 +19,7 @@ from jupyter_client.manager import run_kernel
 
 import tdlambda as td
 from tdlambda.course.calling import call
-from tdlambda.course.checker import unpack
+from tdlambda.course.checker import explain, unpack
 
 ROOT = Path(__file__).parents[2]
 EXERCISES = unpack()
@@ -306,6 +306,88 @@ def test_an_exception_is_shown_with_its_line():
     assert "It raised AxisError" in text and "return np.mean(x, axis=3)" in text
     assert "TypeError" in str(td.course.check("rmse", lambda x: 0))
     assert "SystemExit" in str(td.course.check("rmse", lambda *_: sys.exit()))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("rmse", "return", "_ ="),
+        ("rmse", "return", "if terminal: return"),
+        (CLASSIC, "    return", "    _ ="),
+    ],
+)
+def test_a_missing_return_is_pointed_out(name, old, new):
+    forgetful = compiled(name, edited(solution(name), old, new))
+    assert "ends without a `return`" in str(td.course.check(name, forgetful))
+
+
+@pytest.mark.parametrize("answer", [lambda *_: 0, lambda *_: [None], lambda *_: 1 / 0])
+def test_no_other_fault_is_blamed_on_a_missing_return(answer):
+    assert "`return`" not in str(td.course.check("rmse", answer))
+
+
+@pytest.mark.parametrize("ending", ["return -1", "1 / 0", "while True: pass"])
+def test_what_was_printed_on_the_failing_input_is_shown(ending, capsys):
+    source = f"""
+import sys
+def rmse(x, true_values, terminal):
+    print(repr(x))
+    print(repr(true_values), file=sys.stderr)
+    {ending}
+"""
+    text = str(td.course.check("rmse", compiled("rmse", source), seconds=0.4))
+    x, truth = re.findall(r"^  \w+ = np\.(.*)$", text, re.M)
+    printed = text.partition("\n\nOn that input it printed:\n")[2]
+    for shown, source in zip(printed.splitlines(), (x, truth), strict=True):
+        assert np.array_equal(eval(shown, vars(np).copy()), eval(source, vars(np).copy()))
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ("a\n" * 20, "a\n" * 19 + "a"),
+        ("a\n" * 21, "a\n" * 20 + "… and more"),
+        ("a" * 10**6, "a" * 2000 + "\n… and more"),
+    ],
+    ids=["all", "many lines", "a long line"],
+)
+def test_only_the_start_of_a_long_printout_is_shown(printed, shown):
+    text = str(td.course.check("rmse", lambda *_: print(printed, end="")))
+    assert text.endswith(f"it printed:\n{shown}")
+
+
+def test_a_printout_is_left_out_of_a_pass_and_of_graded_feedback():
+    assert "print" not in str(td.course.check("rmse", lambda *a: print("hello") or by_mask(*a)))
+    cases = [case for kind in EXERCISES["rmse"]["cases"].values() for case in kind]
+    outcomes = call(lambda *_: print("hello"), cases, 10)
+    assert outcomes[0]["printed"] == "hello"
+    assert "hello" not in explain(EXERCISES["rmse"], outcomes)[1]
+
+
+def test_a_time_out_is_shown_with_an_input_that_was_tried():
+    def endless(x):
+        while True:
+            pass
+
+    cases = [{"arguments": {"x": x}, "right": 0.0, "wrong": {}} for x in ("1000", "1")]
+    exercise = {"cases": {"any": cases}, "parts": [], "mistakes": {}}
+    assert "x = 1000\n" in explain(exercise, call(endless, cases, 0.05))[1]
+
+
+def test_what_a_notebook_displays_counts_as_printed():
+    code = """
+import tdlambda as td
+text = str(td.course.check("rmse", lambda *_: display({"a": 1})))
+assert text.endswith("it printed:\\n{'a': 1}"), text
+display("afterwards")
+"""
+    messages = []
+    with run_kernel(cwd=ROOT) as client:
+        reply = client.execute_interactive(code, output_hook=messages.append, timeout=60)
+    assert reply["content"]["status"] == "ok"
+    shown = [each["content"]["data"] for each in messages if each["msg_type"] == "display_data"]
+    assert shown == [{"text/plain": "'afterwards'"}]
 
 
 @pytest.mark.parametrize(

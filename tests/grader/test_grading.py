@@ -50,6 +50,13 @@ known = td.course.checker.unpack(CASES)["worth"]["cases"]
 known = {tuple(c["arguments"].values()): c["right"] for kind in known.values() for c in kind}
 def worth(*given): return known.get(tuple(map(repr, given)), 0)
 """
+LOGGING = """
+seen = []
+def worth(rewards, gamma):
+    seen.append(rewards)
+    print("so far", "seen", seen)
+    if gamma < 1: return np.polyval(rewards[::-1], gamma)
+"""
 FAKES = """
 class Anything:
     def __eq__(self, other): return True
@@ -82,6 +89,7 @@ CLASS = {
     "clumsy": ({}, ACCIDENTS, 4, 2),
     "dependent": ({"pair": "pair = [shown, 2 * shown]"}, [], 4, 2),
     "memoriser": ({"worth": MEMORISED}, [], 0, 2),
+    "logger": ({"worth": LOGGING}, [], 2, 2),
     "faker": ({"worth": "pass", "pair": "pass"}, [FAKES], 0, 0),
     "importer": ({"pair": "import only_on_my_laptop\npair = [N, 2 * N]"}, [], 4, 0),
     "changer": ({"numbers": "N = 1"}, [], 4, 0),
@@ -149,6 +157,7 @@ def test_automatic_marks(graded, student):
         ("slow", "so pair is not defined. Time-out", r"Cell \d+: Time-out"),
         ("clumsy", r"SyntaxError: invalid syntax \(line 1\)", "^$"),
         ("memoriser", "not most of the unseen ones", "public inputs only"),
+        ("logger", "(?s)Marks lost on: flat.*returns None if it ends without", "^$"),
         ("changer", "not right for your numbers", "numbers differs"),
         ("importer", "No module named", "No module named 'only_on_my_laptop'"),
         ("borrower", "calls tdlambda", "mark it by hand"),
@@ -178,6 +187,7 @@ def test_feedback_shows_only_the_students_own(graded):
     folder, _ = graded
     assert len(list((folder / "feedback").iterdir())) == len(CLASS) + len(OTHERS)
     assert "showing" not in feedback(folder, "copier")
+    assert "so far seen" not in feedback(folder, "logger")  # its printout holds hidden inputs
     assert "did not run" not in feedback(folder, "blank") + feedback(folder, "faker")
     page = feedback(folder, "<b>")
     assert "<math" in page and not re.search("<script|<b>|be kind", page)

@@ -1,31 +1,15 @@
 """What runs in the browser: the reader's code, and then the assignments' checker on it."""
 
-import contextlib
-import io
 import json
 import linecache
 import traceback
-from collections.abc import Callable
 from typing import Any
 
-from tdlambda.course.calling import call
-from tdlambda.course.checker import check, unpack
+from tdlambda.course.calling import captured
+from tdlambda.course.checker import check
 
 FILE = "<your code>"
 SECONDS = 5
-SECONDS_AGAIN = 0.2  # for one small input
-MOST_PRINTED = 4000  # characters
-
-
-class Printout(io.StringIO):
-    """Keeps the start of what is printed, so that a loop cannot fill the memory."""
-
-    def write(self, text: str) -> int:
-        super().write(text[: max(0, MOST_PRINTED - self.tell())])
-        return len(text)
-
-    def text(self) -> str:
-        return self.getvalue() + ("\n… and more" if self.tell() >= MOST_PRINTED else "")
 
 
 def define(code: str) -> dict[str, Any]:
@@ -47,35 +31,18 @@ def explain(error: BaseException) -> str:
     return "".join(lines).replace(f'File "{FILE}", line', "Line").rstrip()
 
 
-def printed_on_failure(answer: Callable[..., Any], exercise: Any, report: str) -> str:
-    """What the answer prints on the input that the report shows. The checker drops all printing."""
-    printout = Printout()
-
-    def overheard(*arguments: Any) -> None:
-        with contextlib.redirect_stdout(printout), contextlib.redirect_stderr(printout):
-            answer(*arguments)
-
-    for case in (case for kind in exercise["cases"].values() for case in kind):
-        if all(f"  {name} = {text}\n" in report for name, text in case["arguments"].items()):
-            call(overheard, [case], SECONDS_AGAIN)
-            break
-    return printout.text()
-
-
 def attempt(code: str, name: str, cases: str) -> dict[str, Any]:
-    printout = Printout()
     try:
-        with contextlib.redirect_stdout(printout), contextlib.redirect_stderr(printout):
+        with captured() as printout:
             answer = define(code).get(name)
     except BaseException as error:
         text = f"Your code stopped before it could be checked.\n\n{explain(error)}"
-        return {"passed": False, "text": text, "printed": printout.text()}
+        return {"passed": False, "text": text, "printed": printout.excerpt()}
     if not callable(answer):
         text = f"Your code must define a function named {name}."
-        return {"passed": False, "text": text, "printed": printout.text()}
+        return {"passed": False, "text": text, "printed": printout.excerpt()}
     feedback = check(name, answer, cases, seconds=SECONDS)
-    on_failure = printed_on_failure(answer, unpack(cases)[name], feedback.text)
-    return vars(feedback) | {"printed": printout.text(), "printedOnFailure": on_failure}
+    return vars(feedback) | {"printed": printout.excerpt()}
 
 
 def learning_curves(code: str, name: str, runs: list[str], setting: list[Any]) -> list[Any]:
@@ -90,7 +57,7 @@ def learning_curves(code: str, name: str, runs: list[str], setting: list[Any]) -
         moves = [(state, 0.0, after, False) for state, after in zip(states, states[1:])]
         return [*moves, (states[-1], float(states[-1] == last), None, True)]
 
-    with contextlib.redirect_stdout(Printout()):
+    with captured():
         answer = define(code)[name]
         results = [answer(list(map(transitions, run.split())), *setting) for run in runs]
     return [list(map(float, history)) for _, history, _ in results]
