@@ -16,7 +16,7 @@ from .style import BLUE, HUGE, ORANGE, axes_or_new, lam_color
 
 _STATISTICS = {"mean": "mean RMSE", "median": "median RMSE", "rms": "√(mean MSE)"}
 _MARKERS = "os^vDp<>h*"  # neighbouring λs have similar colours, so each also has a shape
-_DASHES = ["-", "--", ":", "-."]
+_KEYS: dict[str, Any] = {"dashes": ["-", "--", ":", "-."], "points": _MARKERS}
 _PARTS = {"mse": ("MSE", "0.15"), "bias2": ("bias²", BLUE), "variance": ("variance", ORANGE)}
 
 
@@ -46,31 +46,30 @@ def learning_curves(
     >>> ax = td.plot.learning_curves(grid)
     """
     _check(sweep, statistic)
-    n_rows, n_alphas = sweep.rmse.shape[:2]
-    if alpha is not None:
-        cells = [(row, _kept("alpha", alpha, sweep.alpha)[0]) for row in range(n_rows)]
-    elif n_rows == 1:
-        cells = [(0, column) for column in range(n_alphas)]
+    n_rows, n_alphas, runs, _ = sweep.rmse.shape
+    columns = _kept("alpha", alpha, sweep.alpha)
+    if n_rows > 1 and len(columns) > 1:
+        scores, _, _ = _summary(_over_time(sweep, "all"), statistic)
+        cells = list(enumerate(scores.argmin(axis=1)))
     else:
-        cells = list(enumerate(_summary(_over_time(sweep, "all"), statistic)[0].argmin(axis=1)))
+        cells = [(row, column) for row in range(n_rows) for column in columns]
 
     ax = axes_or_new(ax)
-    dashes = _add_key(ax, label or sweep.learner)
-    start = int(sweep.times[0] > 0)  # every curve begins at the error before learning
-    times = np.r_[[0] * start, sweep.times]
+    dashes = _add_key(ax, label or sweep.learner, "dashes")
     for row, column in cells:
-        errors = np.pad(sweep.rmse[row, column].T, ((start, 0), (0, 0)))
-        errors[:start] = sweep.initial_rmse
+        times, errors = sweep.times, sweep.rmse[row, column].T
+        if times[0] > 0:  # every curve begins at the error before learning
+            times, errors = np.insert(times, 0, 0), np.insert(errors, 0, sweep.initial_rmse, axis=0)
         name, color = _row_style(sweep, row)
-        if alpha is None and n_alphas > 1:
+        if len(columns) > 1:
             name += f", α = {_name(sweep.alpha[column])}"
             color = color if n_rows > 1 else f"C{column}"
         if lost := sweep.diverged[row, column].sum():
-            name += f" ({lost} of {errors.shape[1]} diverged)"
+            name += f" ({lost} of {runs} diverged)"
         _band(ax, times, errors, statistic, color).set(label=name, ls=dashes, markevery=[-1])
     ax.set(xlabel=sweep.unit, ylabel=_STATISTICS[statistic])
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    return _frame(ax, sweep.initial_rmse, 3)
+    return _frame(ax, sweep.initial_rmse, tolerated=3)
 
 
 def error_vs_alpha(
@@ -100,9 +99,10 @@ def error_vs_alpha(
     """
     _check(sweep, statistic)
     order = _order(sweep.alpha)
-    alphas, scores = sweep.alpha[order], _over_time(sweep, over, statistic == "rms")[:, order]
+    alphas = sweep.alpha[order]
+    scores = _over_time(sweep, over, squared=statistic == "rms")[:, order]
     ax = axes_or_new(ax)
-    dashes = _add_key(ax, label or sweep.learner)
+    dashes = _add_key(ax, label or sweep.learner, "dashes")
     for row, errors in enumerate(scores):
         name, color = _row_style(sweep, row)
         line = _band(ax, alphas, errors, statistic, color)
@@ -111,7 +111,7 @@ def error_vs_alpha(
     when = "first" if over == "all" else "after"
     ylabel = f"{_STATISTICS[statistic]}, {when} {sweep.times[-1]:,} {sweep.unit}"
     ax.set(xlabel="step size α", ylabel=ylabel)
-    return _frame(ax, sweep.initial_rmse, 1.25)
+    return _frame(ax, sweep.initial_rmse, tolerated=1.25)
 
 
 def bias_variance(
@@ -146,52 +146,62 @@ def bias_variance(
         raise TypeError(f"result must come from td.sweep or error_curves, got {result!r:.60}")
     if not split.mse.size:
         raise ValueError("result is empty: it needs at least one setting and one episode")
-    cells, x, names = _section(split, lam, alpha, time)
-    ax, exact = axes_or_new(ax), isinstance(split, ErrorCurves)
-    name = label or f"{split.learner}, {'exact' if exact else 'simulated'}"
-    style, first = _add_key(ax, name, points=not exact), not _tagged(ax, "mse")
-    lost = split.mse.ravel()[cells] > HUGE
-    if isinstance(split, BiasVariance):
-        setting, moment = np.divmod(cells, len(split.times))
-        lost |= (split.diverged.ravel()[setting] > 0) & (moment == len(split.times) - 1)
+    x, parts, labels = _section(split, lam, alpha, time)
+    ax = axes_or_new(ax)
+    if isinstance(split, ErrorCurves):
+        style = _add_key(ax, label or f"{split.learner}, exact", "dashes")
+    else:
+        style = _add_key(ax, label or f"{split.learner}, simulated", "points")
+    prefix = "_" if _tagged(ax, "mse") else ""  # which keeps a second call's names off the legend
     for part, (name, color) in _PARTS.items():
-        y = np.where(lost, np.nan, getattr(split, part).ravel()[cells])
+        y = parts[part]
         size = 6.5 if part == "mse" else 4  # the MSE shows even behind a part that equals it
-        ax.plot(x, y, style, color=color, ms=size, label=name if first else f"_{name}", gid=part)
-        if not exact:
-            margin = 2 * getattr(split, f"{part}_error").ravel()[cells]
+        ax.plot(x, y, style, color=color, markersize=size, label=prefix + name, gid=part)
+        if isinstance(split, BiasVariance):
+            margin = 2 * parts[f"{part}_error"]
             ax.vlines(x, y - margin, y + margin, color=color, linewidth=1)
-    _cross(ax, x[lost], "0.15")
+    _cross(ax, x[np.isnan(parts["mse"])], "0.15")
     drawn = np.concatenate([line.get_ydata() for line in _tagged(ax, "mse")])
     drawn = drawn[drawn > 0]
     if len(drawn) and drawn.max() > 100 * drawn.min():
-        ax.set(yscale="log", ylim=(drawn.min() / 30, 2 * min(drawn.max(), 1e4 * np.median(drawn))))
-    ax.set(**names)
+        top = min(drawn.max(), 1e4 * np.median(drawn))
+        ax.set(yscale="log", ylim=(drawn.min() / 30, 2 * top))
+    ax.set(**labels)
     _legend(ax, keys=True, frameon=True)  # the frame keeps its symbols apart from the data
     return ax
 
 
 def _section(split: Any, lam: Any, alpha: Any, time: Any) -> tuple[Any, Any, dict[str, str]]:
-    """A line through the grid of results: its flat indices, its x values, and the axes' labels."""
+    """A line through the (λ, α, time) grid: its x, each field on it, and the axes' labels.
+
+    The fields are NaN where a setting diverged.
+    """
     n = getattr(split, "n", None)
     row_name, rows = ("λ", split.lam.ravel()) if n is None else ("n", n)
     alphas, times = split.alpha.ravel(), split.times
-    mse = split.mse.reshape(len(rows), len(alphas), len(times))
+    shape = (len(rows), len(alphas), len(times))
+    mse = split.mse.reshape(shape)
     i, j, t = _kept("lam", lam, rows), _kept("alpha", alpha, alphas), _kept("time", time, times)
     row, step = f"{row_name} = {rows[i[0]]:g}", f"α = {_name(alphas[j[0]])}"
     after = f"after {times[t[-1]]:,} {split.unit}"
     if len(i) > 1:
-        step = step if len(j) == 1 else "best α"
         i, t = _order(rows), t[-1]
-        j = j[mse[i][:, j, t].argmin(axis=1)]
+        if len(j) > 1:
+            j, step = mse[i, :, t].argmin(axis=1), "best α"
         x, xlabel, fixed = rows[i], row_name, f"{step}, {after}"
     elif len(j) > 1:
         j, t = _order(alphas), t[-1]
         x, xlabel, fixed = alphas[j].astype(float), "step size α", f"{row}, {after}"
     else:
         x, xlabel, fixed = times[t], split.unit, f"{row}, {step}"
-    labels = {"xlabel": xlabel, "ylabel": f"squared error\n{fixed}"}
-    return np.ravel_multi_index((i, j, t), mse.shape), x, labels
+
+    fields, lost = list(_PARTS), mse[i, j, t] > HUGE
+    if isinstance(split, BiasVariance):
+        fields += [f"{part}_error" for part in _PARTS]
+        lost |= (split.diverged[i, j] > 0) & (t == len(times) - 1)  # a run is judged at its end
+    parts = {name: getattr(split, name).reshape(shape)[i, j, t] for name in fields}
+    parts = {name: np.where(lost, np.nan, values) for name, values in parts.items()}
+    return x, parts, {"xlabel": xlabel, "ylabel": f"squared error\n{fixed}"}
 
 
 def _check(sweep: Sweep, statistic: str) -> None:
@@ -205,8 +215,11 @@ def _kept(name: str, value: Any, values: Any) -> Any:
     if value is None:
         return np.arange(len(values))
     for position, each in enumerate(values):
-        schedule = callable(each) or callable(value)
-        if each == value if schedule else np.isclose(each, checks.number(name, value), atol=0):
+        if callable(each) or callable(value):
+            found = each == value
+        else:
+            found = np.isclose(each, checks.number(name, value), atol=0)
+        if found:
             return np.array([position])
     raise ValueError(f"{name} is {value}, but the result has {', '.join(map(_name, values)):.200}")
 
@@ -239,9 +252,9 @@ def _summary(errors: Floats, statistic: str) -> Floats:
     errors = np.minimum(errors, HUGE)  # an overflowed run stays in, and the curve leaves the frame
     if statistic == "median":
         return np.quantile(errors, [0.5, 0.25, 0.75], axis=-1)
-    power, runs = 2 if statistic == "rms" else 1, errors.shape[-1]
+    power = 2 if statistic == "rms" else 1
     mean = (errors**power).mean(axis=-1)
-    margin = 2 * (errors**power).std(axis=-1) / np.sqrt(max(runs - 1, 1))
+    margin = 2 * (errors**power).std(axis=-1) / np.sqrt(max(errors.shape[-1] - 1, 1))
     return np.array([mean, np.maximum(mean - margin, 0), mean + margin]) ** (1 / power)
 
 
@@ -260,10 +273,9 @@ def _tagged(ax: Axes, tag: str) -> list[Line2D]:
     return [line for line in ax.lines if line.get_gid() == tag]
 
 
-def _add_key(ax: Axes, name: str, points: bool = False) -> str:
-    """Take the next unused dashes, or marker, and give it a name in the legend."""
-    styles, tag = (_MARKERS, "points") if points else (_DASHES, "dashes")
-    style = styles[len(_tagged(ax, tag)) % len(styles)]
+def _add_key(ax: Axes, name: str, tag: str) -> str:
+    """Take the next unused "dashes" or "points", and give them a name in the legend."""
+    style = _KEYS[tag][len(_tagged(ax, tag)) % len(_KEYS[tag])]
     name = fill(name.replace(", accumulating traces", ""), 26)
     ax.plot([], [], style, color="0.5", label=name, gid=tag)
     return style
@@ -282,9 +294,12 @@ def _cross(ax: Axes, lost: Floats, color: Any) -> None:
 def _legend(ax: Axes, keys: bool, **place: Any) -> None:
     """The curves; then what tells one call from another; then the cross."""
     calls = _tagged(ax, "dashes") + _tagged(ax, "points")
-    entries = [each for each in ax.get_legend_handles_labels()[0] if each not in calls]
-    entries += calls if keys or len(calls) > 1 else []
-    ax.legend(handles=sorted(entries, key=lambda each: each.get_label() == "diverged"), **place)
+    handles, _ = ax.get_legend_handles_labels()
+    entries = [each for each in handles if each not in calls]
+    if keys or len(calls) > 1:
+        entries += calls
+    entries.sort(key=lambda each: each.get_label() == "diverged")
+    ax.legend(handles=entries, **place)
 
 
 def _frame(ax: Axes, initial: float, tolerated: float) -> Axes:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch, Rectangle
+from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from .. import _checks as checks
@@ -54,28 +55,29 @@ def chain(
     xy = checks.array("positions", row if positions is None else positions, (n, 2))
     if names is not None and len(names) != n:
         raise ValueError(f"names must have {n} entries, got {len(names)}")
-    ax, middle, corners = axes_or_new(ax), xy.mean(axis=0), [*xy]
-    for s in range(n):
-        _node(
-            ax, xy[s], str(s if names is None else names[s]), s in mrp.terminal, mrp.start[s] == 1
-        )
+    ax = axes_or_new(ax)
+    for s, name in enumerate(range(n) if names is None else names):
+        _node(ax, xy[s], str(name), is_end=s in mrp.terminal, is_start=mrp.start[s] == 1)
 
-    drawn: list[tuple[Any, ...]] = []
+    corners, routes = list(xy), []
     for s, probability, reward, target, done in zip(*table):
-        outward = _unit(xy[s] - middle, fallback=(1 if reward > 0 else -1, 0))
-        end = xy[target]
+        start, end = xy[s], xy[target]
+        outward = _unit(start - xy.mean(axis=0), fallback=(1 if reward > 0 else -1, 0))
         if done and target not in mrp.terminal:  # an end that is no state gets a square of its own
-            end = xy[s] + outward
-            _node(ax, end, "", True, False)
-        repeats = drawn.count((s, *end))
-        drawn.append((s, *end))
+            end = start + outward
+            _node(ax, end, "", is_end=True, is_start=False)
+        routes.append((s, *end))
+        size = routes.count(routes[-1])  # a second arrow on one route goes round the first
         if target == s and not done:
-            up = outward if n <= 2 or positions is not None else np.array([0.0, 1.0])
-            spot = _loop(ax, xy[s], up, 1 + repeats)
+            in_a_row = n > 2 and positions is None
+            side = np.array([0.0, 1.0]) if in_a_row else outward
+            top = _arrow(ax, start, end, side, slope=1.8, reach=0.36 * size)
         else:
-            spot = _arrow(ax, xy[s], end, 0.3 * (1 + repeats))
-        _label(ax, *spot, f"{probability:.2g}" if probabilities else "", reward)
-        corners += [end, spot[0] + 0.1 * spot[1]]
+            dx, dy = _unit(end - start)
+            side, gap = np.array([-dy, dx]), np.linalg.norm(end - start) - 2 * _RADIUS
+            top = _arrow(ax, start, end, side, slope=0.6 * size, reach=0.43 * size * gap)
+        _label(ax, top, side, f"{probability:.2g}" if probabilities else "", reward)
+        corners += [end, top + 0.1 * side]
     (left, bottom), (right, top) = np.min(corners, axis=0), np.max(corners, axis=0)
     ax.set(xlim=(left - 0.3, right + 0.3), ylim=(bottom - 0.25, top + 0.25), aspect="equal")
     ax.set_axis_off()
@@ -97,43 +99,32 @@ def _node(ax: Axes, centre: Any, name: str, is_end: bool, is_start: bool) -> Non
     ax.text(centre[0], centre[1], name, ha="center", va="center_baseline")
 
 
-def _curve(ax: Axes, start: Any, end: Any, bend: float) -> None:
-    style: Any = {"arrowstyle": "-|>", "mutation_scale": 11, "shrinkA": 0, "shrinkB": 0}
-    ax.add_patch(
-        FancyArrowPatch(start, end, connectionstyle=f"arc3,rad={-bend}", color=_INK, **style)
-    )
+def _arrow(ax: Axes, start: Floats, end: Floats, side: Any, slope: float, reach: float) -> Floats:
+    """Join two rims by a cubic Bézier curve that bulges towards `side`, and return its top.
+
+    It meets each rim at `slope`, and has a control point at a distance `reach` from it.
+    """
+    along = np.array([side[1], -side[0]])
+    out, back = _unit(slope * side + along), _unit(slope * side - along)
+    tail, head = start + _RADIUS * out, end + _RADIUS * back
+    points = [tail, tail + reach * out, head + reach * back, head]
+    curve = Path(points, [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4])
+    ax.add_patch(FancyArrowPatch(path=curve, arrowstyle="-|>", mutation_scale=11, color=_INK))
+    return np.average(points, axis=0, weights=[1, 3, 3, 1])
 
 
-def _arrow(ax: Axes, start: Floats, end: Floats, bend: float) -> tuple[Floats, Floats]:
-    """Bend to the left between two rims. Return the top of the bend, and the way out from it."""
-    along = _unit(end - start)
-    side = np.array([-along[1], along[0]])
-    tail = start + _RADIUS * _unit(along + 2 * bend * side)
-    head = end + _RADIUS * _unit(-along + 2 * bend * side)
-    _curve(ax, tail, head, bend)
-    return (tail + head) / 2 + side * bend * np.linalg.norm(head - tail) / 2, side
-
-
-def _loop(ax: Axes, centre: Floats, out: Floats, size: float) -> tuple[Floats, Floats]:
-    side = np.array([-out[1], out[0]])
-    angles = np.linspace(-2.2, 2.2, 30)[:, None]
-    radius = 0.7 * _RADIUS * size
-    points = centre + (0.82 * _RADIUS + 0.59 * radius) * out
-    points = points + radius * (np.cos(angles) * out + np.sin(angles) * side)
-    ax.plot(*points[:-3].T, color=_INK, linewidth=1)
-    _curve(ax, points[-5], points[-1], 0)
-    return points[15], out
-
-
-def _label(ax: Axes, spot: Any, out: Floats, probability: str, reward: float) -> None:
+def _label(ax: Axes, spot: Any, side: Floats, probability: str, reward: float) -> None:
     """The probability, with the reward beyond it or, on an upright arrow, below it."""
-    upright = abs(out[0]) > 0.8
-    style: Any = {"ha": "left" if out[0] > 0.5 else "right" if out[0] < -0.5 else "center"}
-    style |= {"va": "center_baseline", "textcoords": "offset points", "fontsize": 9}
-    offset: Any = out * (4 if upright else 8)
+    upright = abs(side[0]) > 0.8
+    align = "left" if side[0] > 0.5 else "right" if side[0] < -0.5 else "center"
+    style: Any = {"ha": align, "va": "center_baseline", "textcoords": "offset points", "size": 9}
+    offset: Any = side * (4 if upright else 8)
+    next_line = np.array([0, -11 if upright else 11 * np.sign(side[1])])
+    if upright and probability and reward:
+        offset -= next_line / 2  # to centre the two lines
     if probability:
-        ax.annotate(probability, spot, offset + [0, 5.5 * (upright and reward != 0)], **style)
-        offset = offset + ([0, -5.5] if upright else [0, 11 * np.sign(out[1])])
+        ax.annotate(probability, spot, offset, **style)
+        offset = offset + next_line
     if reward:
         text = f"{reward:+.3g}".replace("-", "−")
         ax.annotate(text, spot, offset, color="#b34700", fontweight="bold", **style)
@@ -164,8 +155,9 @@ def phase_portrait(
     --------
     >>> ax = td.plot.phase_portrait(lambda x: -x, (-1, 1), (-1, 1), energy=lambda x: (x**2).sum(-1))
     """
-    limits = [checks.array(name, pair, (2,)) for name, pair in (("xlim", xlim), ("ylim", ylim))]
-    x, y = np.meshgrid(*(np.linspace(min(pair), max(pair), 121) for pair in limits))
+    left, right = sorted(checks.array("xlim", xlim, (2,)))
+    bottom, top = sorted(checks.array("ylim", ylim, (2,)))
+    x, y = np.meshgrid(np.linspace(left, right, 121), np.linspace(bottom, top, 121))
     points = np.column_stack([x.ravel(), y.ravel()])
     u, v = checks.array("drift(x)", drift(points), points.shape).T.reshape(2, *x.shape)
     ax = axes_or_new(ax)

@@ -46,13 +46,15 @@ def grid(
     if max(rows, columns) > 12:  # too many cells to write in
         ax.figure.colorbar(image)
     else:
-        width = min(ax.bbox.width / columns, ax.bbox.height / rows) * 72 / ax.figure.dpi
-        style: Any = {"ha": "center", "va": "center", "size": min(10, width / 3)}
-        decimals = 2 - int(np.log10(min(np.abs(image.get_clim()).max(), 1) or 1))
+        dots = min(ax.bbox.width / columns, ax.bbox.height / rows)  # across a cell
+        size = min(10, dots * 72 / ax.figure.dpi / 3)
+        largest = np.abs(image.get_clim()).max()
+        decimals = 2 - int(np.log10(largest)) if 0 < largest < 1 else 2
         for (row, column), value in np.ma.ndenumerate(cells):
             text = f"{round(value, decimals):z.3g}".replace("-", "−")
-            ink = "white" if image.to_rgba(value)[1] < 0.55 else "black"
-            ax.text(column, row, text, color=ink, **style)
+            _, green, _, _ = image.to_rgba(value)
+            ink = "white" if green < 0.55 else "black"
+            ax.text(column, row, text, color=ink, size=size, ha="center", va="center")
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set(visible=True, color="0.5")
     return ax
@@ -89,10 +91,12 @@ def traces(
         raise ValueError("run has no record of its steps; call learn with history=True")
     checks.number("episode", episode, 0, len(run.episodes) - 1)
     episode = checks.count("episode", episode, 0)
-    moves, (first, end) = run.episodes[episode], run.episodes.offsets[episode : episode + 2]
+    moves = run.episodes[episode]
+    first, end = run.episodes.offsets[episode : episode + 2]
     x, deltas = _masked(run.iterates[first : end + 1]), run.td_errors[first:end]
-    z = _masked(np.pad(run.traces[first:end], ((1, 0), (0, 0))))
-    k, table = x.shape[1], np.array_equal(run.weights, run.values, equal_nan=True)
+    z = _masked(np.insert(run.traces[first:end], 0, 0, axis=0))  # it is 0 before the first step
+    k = len(run.weights)
+    table = np.array_equal(run.weights, run.values, equal_nan=True)
     truth = np.zeros(0) if true_values is None else checks.array("true_values", true_values, (k,))
     if steps is None:
         steps = np.linspace(0, len(moves), min(len(moves) + 1, MAX_FRAMES)).round()
@@ -106,15 +110,15 @@ def traces(
             move = f"state {s} → {'end' if done else after}"
             title = f"{move},  R = {reward:.3g},  δ = {deltas[t - 1]:.3g}".replace("-", "−")
             state = s if table else None
-        figure.suptitle(title + "  (this run diverged)" * run.diverged)
-        for ax, rows, marks in [(left, z, np.zeros(0)), (right, x, truth)]:
-            _panel(ax, rows[t], np.r_[rows.compressed(), marks, 0], shape, state)
-            ax.set_xlabel("" if shape else "state" if table else "feature")
-        left.set_title("trace")
-        right.set_title("estimate" if table else "weights")
+        figure.suptitle(f"{title}  (this run diverged)" if run.diverged else title)
+        _panel(left, z[t], np.r_[z.compressed(), 0], shape, state)
+        _panel(right, x[t], np.r_[x.compressed(), truth, 0], shape, state)
+        name, entry = ("estimate", "state") if table else ("weights", "feature")
         if len(truth) and not shape:
             right.plot(truth, "o", color="0.15", markerfacecolor="white")
-            right.set_title(f"{right.get_title()}, and ○ the truth")
+            name += ", and ○ the truth"
+        left.set(title="trace", xlabel="" if shape else entry)
+        right.set(title=name, xlabel="" if shape else entry)
         return figure
 
     alt = f"The trace and the estimate during episode {episode}."
@@ -130,7 +134,8 @@ def _panel(ax: Axes, values: Any, span: Floats, shape: Any, state: int | None) -
     if shape:
         grid(values, shape, limits=(span.min(), span.max()), ax=ax)
         if state is not None:
-            corner = np.array(divmod(state, shape[1]))[::-1] - 0.5
+            row, column = divmod(state, shape[1])
+            corner = (column - 0.5, row - 0.5)
             outline = Rectangle(corner, 1, 1, fill=False, color=ORANGE, lw=3, zorder=3)
             ax.add_patch(outline).set_clip_on(False)
         return

@@ -49,13 +49,16 @@ class Slider:
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.frames[self.start], self._size()
 
-    def _repr_html_(self) -> str:
-        images = "".join(
-            f'<img src="data:image/png;base64,{base64.b64encode(frame).decode()}" '
-            f'alt="{escape(self.alt)} ({escape(setting)})" data-setting="{escape(setting)}" '
+    def _image(self, i: int) -> str:
+        data, setting = base64.b64encode(self.frames[i]).decode(), escape(self.settings[i])
+        return (
+            f'<img src="data:image/png;base64,{data}" alt="{escape(self.alt)} ({setting})" '
+            f'data-setting="{setting}" '
             f'style="display:{"block" if i == self.start else "none"};width:100%">'
-            for i, (frame, setting) in enumerate(zip(self.frames, self.settings))
         )
+
+    def _repr_html_(self) -> str:
+        images = "".join(map(self._image, range(len(self.frames))))
         setting = escape(self.settings[self.start])
         return (
             f'<div class="td-slider" style="width:{self._size()["width"]}px;max-width:100%">'

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-import matplotlib
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.rcsetup import cycler
 
 from .. import _checks as checks
 
@@ -31,7 +31,7 @@ def use_style() -> None:
         "figure.constrained_layout.use": True,
         "font.size": 10.5,
         "axes.titlesize": "medium",
-        "axes.prop_cycle": matplotlib.rcsetup.cycler("color", _CATEGORIES),
+        "axes.prop_cycle": cycler("color", _CATEGORIES),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "lines.linewidth": 1.7,
@@ -39,7 +39,7 @@ def use_style() -> None:
         "legend.frameon": False,
         "legend.fontsize": 9.5,
     }
-    matplotlib.rcParams.update(style)
+    plt.rcParams.update(style)
 
 
 def lam_color(lam: float) -> tuple[float, float, float, float]:
