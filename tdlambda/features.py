@@ -52,7 +52,8 @@ def tiles(n_states: int, width: int, tilings: int) -> Floats:
     most = tilings * (n / width + 2)
     checks.within_limit("the feature matrix", n * most, checks.MAX_NUMBERS, "numbers")
     tile_of = [(np.arange(n) + i * width // tilings) // width for i in range(tilings)]
-    return np.hstack([np.equal.outer(tile, np.arange(tile[-1] + 1)) for tile in tile_of]) * 1.0
+    indicators = [np.equal.outer(tile, np.arange(tile.max() + 1)) for tile in tile_of]
+    return np.hstack(indicators, dtype=float)
 
 
 def hat(n_states: int, peaks: int) -> Floats:

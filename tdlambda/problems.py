@@ -47,11 +47,12 @@ def random_walk(
     n, reach = checks.state_count(n_states), checks.count("max_jump", max_jump)
     checks.within_limit("the walk", 2 * n * reach, _MAX_OUTCOMES, "outcomes")
     state = np.repeat(np.arange(n), 2 * reach)
-    target = state + np.tile(np.r_[-reach:0, 1 : reach + 1], n)
-    reward = np.select(
-        [target < 0, target >= n], [checks.number("left", left), checks.number("right", right)]
-    )
-    done = (target < 0) | (target >= n)
+    jumps = np.delete(np.arange(-reach, reach + 1), reach)  # all but 0
+    target = state + np.tile(jumps, n)
+    off_left, off_right = target < 0, target >= n
+    pays = [checks.number("left", left), checks.number("right", right)]
+    reward = np.select([off_left, off_right], pays)
+    done = off_left | off_right
     probability = np.full(len(state), 0.5 / reach)
     columns = (state, probability, reward, np.where(done, NOWHERE, target), done)
     return MRP.from_outcomes(*columns, n_states=n, gamma=gamma, start=(n - 1) // 2)
@@ -139,7 +140,7 @@ def baird(gamma: float = 0.99) -> MRP:
     >>> td.problems.baird().distribution
     array([0., 0., 0., 0., 0., 0., 1.])
     """
-    return MRP(np.eye(7)[[6] * 7], np.zeros(7), gamma)
+    return MRP([[0, 0, 0, 0, 0, 0, 1]] * 7, np.zeros(7), gamma)
 
 
 def baird_features() -> Floats:
@@ -177,7 +178,8 @@ def bertsekas_features(n: int = 50) -> Floats:
     >>> td.problems.bertsekas_features(3).T
     array([[0., 1., 2., 3.]])
     """
-    return np.arange(checks.state_count(checks.count("n", n) + 1), dtype=float)[:, None]
+    n_states = checks.state_count(checks.count("n", n) + 1)
+    return np.arange(n_states, dtype=float)[:, None]
 
 
 def gridworld_moves(size: int = 4) -> Ints:
@@ -232,7 +234,9 @@ def random_chain(
     n, k = checks.state_count(n_states), checks.count("successors", successors)
     checks.within_limit("the chain", n * k, _MAX_OUTCOMES, "outcomes")
     rng = checks.generator(rng)
-    targets = np.column_stack([np.roll(np.arange(n), -1), rng.integers(n, size=(n, k - 1))])
-    probability = rng.dirichlet(np.ones(k), n).ravel()
-    columns = (np.repeat(np.arange(n), k), probability, rng.normal(size=n * k), targets.ravel())
-    return MRP.from_outcomes(*columns, np.zeros(n * k), n_states=n, gamma=gamma)
+    states = np.arange(n)
+    targets = np.column_stack([(states + 1) % n, rng.integers(n, size=(n, k - 1))])
+    probability = rng.dirichlet(np.ones(k), n)
+    reward, done = rng.normal(size=n * k), np.zeros(n * k)
+    columns = (states.repeat(k), probability.ravel(), reward, targets.ravel(), done)
+    return MRP.from_outcomes(*columns, n_states=n, gamma=gamma)

@@ -24,6 +24,7 @@ Drift: TypeAlias = Callable[[Floats], Any]
 Noise: TypeAlias = Callable[[Floats, np.random.Generator], Any]
 
 _MAX_STEPS = 10**7
+_MAX_UPDATES = 10**10
 _MAX_EVALUATIONS = 200_000
 _MAX_STARTS = 10**5
 
@@ -69,7 +70,7 @@ class Paths:
         checks.every("times", t, (t >= 0) & (t <= end * (1 + 1e-9)), f"in [0, {end:g}]")
         needed = len(t) * self.iterates[:, 0].size
         checks.within_limit("these times", needed, checks.MAX_NUMBERS, "numbers")
-        place = np.interp(t, self.clock, np.arange(len(self.clock)))
+        place = np.interp(t, self.clock, np.arange(len(self.clock)))  # 2.5 is between 2 and 3
         before = self.iterates[:, np.floor(place).astype(int)]
         after = self.iterates[:, np.ceil(place).astype(int)]
         with np.errstate(invalid="ignore", over="ignore"):
@@ -121,24 +122,26 @@ def simulate(
     np.float64(3.0)
     """
     steps, runs = checks.count("steps", steps, 0), checks.count("runs", runs)
-    every, x = checks.count("record_every", record_every), _points(x0)
+    every = min(checks.count("record_every", record_every), _MAX_STEPS)
+    x = _points(x0)
     if runs > 1 and len(x) not in (1, runs):
         raise ValueError(f"x0 has {len(x)} starting points, but runs is {runs}")
-    shape = (max(runs, len(x)), x.shape[1])
+    runs, dim = max(runs, len(x)), x.shape[1]
     checks.within_limit("the simulation", steps, _MAX_STEPS, "steps")
-    checks.within_limit("the simulation", steps * shape[0] * shape[1], 10**10, "updates")
-    n = np.append(np.arange(0, steps, min(every, _MAX_STEPS)), steps)  # the recorded counts
-    checks.within_limit("the iterates", len(n) * shape[0] * shape[1], checks.MAX_NUMBERS, "numbers")
+    checks.within_limit("the simulation", steps * runs * dim, _MAX_UPDATES, "updates")
+    n = np.append(np.arange(0, steps, every), steps)  # the recorded counts
+    checks.within_limit("the iterates", len(n) * runs * dim, checks.MAX_NUMBERS, "numbers")
     burn_in = steps if average_from is None else checks.count("average_from", average_from, 0)
     sizes, rng = step_sizes.first(alpha, steps), checks.generator(rng)
     _try_out("drift", drift, x[:1])
     draw = noise if callable(noise) else _normal(checks.number("noise", noise, 0))
-    start = x = np.broadcast_to(x, shape).copy()
+    start = x = np.broadcast_to(x, (runs, dim)).copy()
     # A spare generator, so that the trial uses up none of the real draws.
     noise_size = np.abs(_try_out("noise", draw, x, np.random.default_rng(0))).max()
 
-    iterates, total, slot = np.empty((shape[0], len(n), shape[1])), np.zeros(shape), 0
+    iterates = np.empty((runs, len(n), dim))
     iterates[:, 0] = x
+    total, slot = np.zeros_like(x), 0
     with np.errstate(all="ignore"):
         for count, a in enumerate(sizes.tolist(), 1):
             x = x + a * (drift(x) + draw(x, rng))
@@ -151,7 +154,8 @@ def simulate(
         far = _largest(x) / 1000 > np.maximum(_largest(start), max(noise_size, 1))
         faster = _largest(drift(x)) / 10 > np.maximum(_largest(drift(start)), noise_size)
         diverged = (far & faster) | ~np.isfinite(_largest(x))
-        return Paths(iterates, n, np.r_[0, sizes.cumsum()][n], diverged)
+        clock = np.append(0, sizes.cumsum())
+    return Paths(iterates, n, clock[n], diverged)
 
 
 def _normal(deviation: float) -> Noise:
