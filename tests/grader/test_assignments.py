@@ -17,7 +17,7 @@ from grader.mock_class import ROOT, SOURCES, assignment
 from scipy.optimize import brentq, minimize_scalar
 from tdgrade import edited, first_edition, pack
 from tdgrade.running import Limits
-from tdgrade.scoring import score_function
+from tdgrade.scoring import score_function, try_public
 
 import tdlambda as td
 from tdlambda.course.calling import call
@@ -238,7 +238,7 @@ OTHER_ROUTES = [
 def mark(answer, name, exercise, hidden):
     """As `grade` scores it, but in this process."""
     session = SimpleNamespace(limits=Limits(), call=lambda _, *rest: call(answer, *rest))
-    return score_function(session, name, exercise, hidden)
+    return score_function(session, name, exercise, try_public(session, name, exercise), hidden)
 
 
 @pytest.mark.parametrize(("k", "name", "answer"), OTHER_ROUTES)

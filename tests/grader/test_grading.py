@@ -57,6 +57,13 @@ def worth(rewards, gamma):
     print("so far", "seen", seen)
     if gamma < 1: return np.polyval(rewards[::-1], gamma)
 """
+HOARDING = """
+kept = []
+def worth(rewards, gamma):
+    if gamma < 1: raise ValueError(f"I have kept {len(kept)} inputs")
+    kept.append(rewards)
+    return sum(rewards)
+"""
 FAKES = """
 class Anything:
     def __eq__(self, other): return True
@@ -90,6 +97,7 @@ CLASS = {
     "dependent": ({"pair": "pair = [shown, 2 * shown]"}, [], 4, 2),
     "memoriser": ({"worth": MEMORISED}, [], 0, 2),
     "logger": ({"worth": LOGGING}, [], 2, 2),
+    "hoarder": ({"worth": HOARDING, "pair": "pair = kept"}, [], 2, 0),
     "faker": ({"worth": "pass", "pair": "pass"}, [FAKES], 0, 0),
     "importer": ({"pair": "import only_on_my_laptop\npair = [N, 2 * N]"}, [], 4, 0),
     "changer": ({"numbers": "N = 1"}, [], 4, 0),
@@ -158,6 +166,8 @@ def test_automatic_marks(graded, student):
         ("clumsy", r"SyntaxError: invalid syntax \(line 1\)", "^$"),
         ("memoriser", "not most of the unseen ones", "public inputs only"),
         ("logger", "(?s)Marks lost on: flat.*returns None if it ends without", "^$"),
+        # What it kept could be shown, so it must not yet have met the 12 hidden inputs.
+        ("hoarder", r"(?s)I have kept 12 inputs.*but is \[\]", "^$"),
         ("changer", "not right for your numbers", "numbers differs"),
         ("importer", "No module named", "No module named 'only_on_my_laptop'"),
         ("borrower", "calls tdlambda", "mark it by hand"),

@@ -162,8 +162,7 @@ class _Grader:
         if path.exists():
             return json.loads(path.read_bytes())
         with contextlib.closing(Session(code, list(self.hidden), limits)) as session:
-            automatic = [q for q in self.assignment.questions if q.kind != "written"]
-            scores = {q.name: vars(self._score(session, q, answers)) for q in automatic}
+            scores = {name: vars(score) for name, score in self._scores(session, answers).items()}
         run = {"scores": scores, "errors": list(session.errors.items())}
         if not any(map(_LACKING.match, session.errors.values())):  # the marker may install it
             files.write(path, json.dumps(run))
@@ -172,15 +171,16 @@ class _Grader:
     def _saved(self, code: Code, answers: Any) -> Path:
         return self.folder / "results" / f"{files.digest(self.version, code, answers)}.json"
 
-    def _score(self, session: Session, question: Question, answers: Any) -> scoring.Score:
-        name = question.name
-        if question.kind == "number":
-            return scoring.score_number(session, name, answers[name])
-        if question.kind == "test":
-            return scoring.score_test(session, name)
-        return scoring.score_function(
-            session, name, self.assignment.public[name], self.hidden[name]
-        )
+    def _scores(self, session: Session, answers: Any) -> dict[str, scoring.Score]:
+        """All that feedback may quote is asked first, before the code has met a hidden input."""
+        questions, public = self.assignment.questions, self.assignment.public
+        numbers = [q.name for q in questions if q.kind == "number"]
+        scores = {name: scoring.score_number(session, name, answers[name]) for name in numbers}
+        tried = {name: scoring.try_public(session, name, public[name]) for name in self.hidden}
+        for name, hidden in self.hidden.items():
+            scores[name] = scoring.score_function(session, name, public[name], tried[name], hidden)
+        tests = [q.name for q in questions if q.kind == "test"]
+        return scores | {name: scoring.score_test(session, name) for name in tests}
 
 
 def _key(student: str, question: Question, cells: list[Cell]) -> str:

@@ -26,7 +26,19 @@ class Score:
     calls: str = ""
 
 
-def score_function(session: Session, name: str, exercise: dict[str, Any], hidden: Cases) -> Score:
+def try_public(session: Session, name: str, exercise: dict[str, Any]) -> dict[str, list[Outcome]]:
+    """A function's outcomes on the inputs of `check`, by kind."""
+    seconds = session.limits.seconds / len(exercise["cases"])
+    return {kind: session.call(name, cases, seconds) for kind, cases in exercise["cases"].items()}
+
+
+def score_function(
+    session: Session,
+    name: str,
+    exercise: dict[str, Any],
+    tried: dict[str, list[Outcome]],
+    hidden: Cases,
+) -> Score:
     """An equal share for each result and kind of input.
 
     A share needs every public input and most of the hidden ones. So `check` tells an honest
@@ -38,7 +50,7 @@ def score_function(session: Session, name: str, exercise: dict[str, Any], hidden
     earned = {}  # for each kind, whether each part has its share
     misses = 0  # hidden inputs that failed and cost nothing
     for kind, cases in exercise["cases"].items():
-        outcomes = session.call(name, cases, seconds)
+        outcomes = tried[kind]
         if "undefined" in outcomes[0]:
             return Score(0, _undefined(session, name))
         public += outcomes
