@@ -7,8 +7,9 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, starmap
-from typing import Any, NoReturn, Self, TypeAlias
+from itertools import islice
+from numbers import Real
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +23,8 @@ EpisodeLists: TypeAlias = Iterable[Iterable[Sequence[Any]]]
 
 COLUMNS = ("state", "reward", "next_state", "done")
 _ARRAYS = ("states", "rewards", "next_states", "dones", "offsets")
-_REAL = (int, float, np.integer, np.floating)
-_PACK = struct.Struct("4d").pack
+_PACK = struct.Struct("4d").pack  # four floats; unlike NumPy, it refuses text and None
+_STEP_BYTES = 4 * 8
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -32,11 +33,7 @@ class Episodes(checks.Immutable):
 
     An episode whose last ``done`` is false was truncated: learners bootstrap from its last
     next state, and still drop the trace. When ``done`` is true the next state is not read.
-
-    Parameters
-    ----------
-    episodes : iterable of iterables of 4-tuples
-        Whatever takes `Episodes` also takes such lists directly.
+    Whatever takes `Episodes` also takes such lists directly.
 
     Attributes
     ----------
@@ -65,7 +62,6 @@ class Episodes(checks.Immutable):
 
     def __init__(self, episodes: EpisodeLists = ()) -> None:
         self._store(_validated(*_flatten(episodes)), None)
-        self._check_ends()
 
     @classmethod
     def from_arrays(
@@ -88,12 +84,11 @@ class Episodes(checks.Immutable):
             )
         n_steps = len(arrays[0])
         bounds = checks.indices("offsets", offsets, n_steps + 1)
-        if not len(bounds) or bounds[0] or bounds[-1] != n_steps or (np.diff(bounds) < 0).any():
+        spans_all = len(bounds) > 0 and bounds[0] == 0 and bounds[-1] == n_steps
+        if not spans_all or (np.diff(bounds) < 0).any():
             raise ValueError(f"offsets must rise from 0 to {n_steps}, got {bounds}")
         mask = None if reachable is None else checks.array("reachable", reachable, (None,)) != 0
-        episodes = cls.unchecked(*_validated(arrays, bounds.astype(np.int64)), reachable=mask)
-        episodes._check_ends()
-        return episodes
+        return cls.unchecked(*_validated(arrays, bounds.astype(np.int64)), reachable=mask)
 
     @classmethod
     def from_columns(cls, table: Any) -> Self:
@@ -140,13 +135,6 @@ class Episodes(checks.Immutable):
     def _store(self, arrays: Sequence[Any], reachable: Bools | None) -> None:
         self.__dict__.update(zip(_ARRAYS, map(checks.read_only, arrays)))
         self.__dict__["reachable"] = None if reachable is None else checks.read_only(reachable)
-
-    def _check_ends(self) -> None:
-        early = self.dones.copy()
-        early[self.offsets[1:][self.lengths > 0] - 1] = False
-        if early.any():
-            where = _place(self.offsets, int(early.argmax()))
-            raise ValueError(f"{where}: done is True, but the episode goes on; split it there")
 
     @cached_property
     def _highest_state(self) -> int:
@@ -220,12 +208,9 @@ def as_episodes(episodes: EpisodeLists, n_states: int, *, early_done: bool = Fal
 
     `early_done` lets ``done`` be true inside an episode, as the classic exercise does.
     """
-    if isinstance(episodes, Episodes):
-        data = episodes
-    elif early_done:
-        data = Episodes.unchecked(*_validated(*_flatten(episodes)))
-    else:
-        data = Episodes(episodes)
+    data = episodes
+    if not isinstance(data, Episodes):
+        data = Episodes.unchecked(*_validated(*_flatten(data), early_done))
     if data._highest_state >= n_states:
         rule = f"from 0 to {n_states - 1}"
         _require(data.offsets, "state", data.states, data.states < n_states, rule)
@@ -235,77 +220,70 @@ def as_episodes(episodes: EpisodeLists, n_states: int, *, early_done: bool = Fal
 
 
 def _flatten(episodes: EpisodeLists) -> tuple[list[Floats], Ints]:
-    """Four float columns and the offsets. Python touches single steps only to find a fault."""
+    """Four float columns and the offsets."""
     if not isinstance(episodes, Iterable):
         raise TypeError(f"episodes must be a list of episodes, got {episodes!r:.60}")
-    steps: list[Any] = []
-    ends = [0]
+    table, offsets, most = bytearray(), [0], checks.MAX_TUPLES
     for i, episode in enumerate(episodes):
-        if not isinstance(episode, list | Iterable):
+        if not hasattr(episode, "__iter__"):
             raise TypeError(f"episodes[{i}] must be a list of transitions, got {episode!r:.60}")
-        steps.extend(islice(episode, checks.MAX_TUPLES + 1))  # a generator may never stop
-        ends.append(len(steps))
-        if (size := max(len(steps), i + 1)) > checks.MAX_TUPLES:
-            remedy = "use Episodes.from_arrays"
-            checks.within_limit("episodes", size, checks.MAX_TUPLES, "items or more", remedy)
-    offsets = np.array(ends, dtype=np.int64)
-    try:  # in small batches, which stay in the processor's cache
-        table = b"".join([_packed(steps[t : t + 1000]) for t in range(0, len(steps), 1000)])
-    except (struct.error, TypeError, ValueError, LookupError, OverflowError):
-        _report_malformed(steps, offsets)
-    return list(np.frombuffer(table).reshape(-1, 4).T), offsets
-
-
-def _packed(steps: list[Any]) -> bytes:
-    """Unlike NumPy, `struct` refuses text, None and a tuple of the wrong length."""
-    try:
-        return b"".join(starmap(_PACK, steps))
-    except (struct.error, OverflowError):  # perhaps only a final next state, such as None
-        steps = [(s[0], s[1], _if_read(s[2], s[3]), *s[3:]) if s[3] else s for s in steps]
-        return b"".join(starmap(_PACK, steps))
-
-
-def _if_read(next_state: Any, done: Any) -> Any:
-    named = isinstance(next_state, _REAL) and 0 <= next_state < checks.MAX_STATES
-    return NOWHERE if done and not named else next_state
-
-
-def _report_malformed(steps: list[Any], offsets: Ints) -> NoReturn:
-    for t, step in enumerate(steps):
-        if not hasattr(step, "__len__") or len(step) != 4:
-            raise ValueError(
-                f"{_place(offsets, t)} is {step!r:.60}, but must be "
-                "(state, reward, next_state, done); episodes is a list of lists of these"
-            ) from None
-        state, reward, next_state, done = step
-        for name, value in zip(COLUMNS, (state, reward, _if_read(next_state, done), done)):
+        for step in islice(episode, most + 1):  # a generator may never stop
             try:
-                struct.pack("d", value)
-            except (struct.error, OverflowError):
-                where = _place(offsets, t)
-                raise TypeError(f"{where}: {name} is {value!r:.60}, not a usable number") from None
-    raise TypeError("episodes must be a list of lists of (state, reward, next_state, done)")
+                state, reward, next_state, done = step
+                if done:
+                    next_state = _final(next_state)
+                table += _PACK(state, reward, next_state, done)
+            except (struct.error, TypeError, ValueError, OverflowError):
+                t = len(table) // _STEP_BYTES - offsets[i]
+                raise _malformed(f"episodes[{i}][{t}]", step) from None
+        offsets.append(len(table) // _STEP_BYTES)
+        if offsets[-1] > most or i >= most:
+            remedy = "only Episodes.from_arrays takes more"
+            checks.within_limit("episodes", most + 1, most, "items or more", remedy)
+    return list(np.frombuffer(table).reshape(-1, 4).T), np.array(offsets, np.int64)
 
 
-def _validated(columns: list[Floats], offsets: Ints) -> tuple[Any, ...]:
+def _final(next_state: Any) -> float:
+    """After termination, the next state need not be a number."""
+    try:
+        return NOWHERE if next_state is None else float(next_state)
+    except (TypeError, ValueError, OverflowError):
+        return NOWHERE
+
+
+def _malformed(place: str, step: Any) -> Exception:
+    if isinstance(step, Sequence) and len(step) == 4:
+        for name, value in zip(COLUMNS, step):
+            if not isinstance(value, Real):
+                return TypeError(f"{place}: {name} is {value!r:.60}, not a number")
+    return ValueError(
+        f"{place} is {step!r:.60}, but must be (state, reward, next_state, done), "
+        "four numbers; episodes is a list of lists of these"
+    )
+
+
+def _validated(columns: list[Floats], offsets: Ints, early_done: bool = False) -> list[Any]:
     """The stored form of four float columns."""
-    states, rewards, next_states, dones = (np.ascontiguousarray(c) for c in columns)
+    states, rewards, next_states, dones = map(np.ascontiguousarray, columns)
     ended = dones == 1
     _require(offsets, "done", dones, ended | (dones == 0), "True or False")
     _require(offsets, "reward", rewards, np.isfinite(rewards), "finite")
     _require(offsets, "state", states, is_state(states), STATE_RULE)
     named = is_state(next_states)
     _require(offsets, "next_state", next_states, named | ended, STATE_RULE)
+    if not early_done:
+        first = np.zeros(len(ended) + 1, bool)  # of an episode
+        first[offsets] = True
+        rule = "False, since the episode goes on; or split it there"
+        _require(offsets, "done", ended, first[1:] | ~ended, rule)
     next_states = np.where(named, next_states, NOWHERE)
-    return states.astype(np.int32), rewards, next_states.astype(np.int32), ended, offsets
+    return [states.astype(np.int32), rewards, next_states.astype(np.int32), ended, offsets]
 
 
 def _require(offsets: Ints, name: str, values: Any, valid: Bools, rule: str) -> None:
+    """Report the first step at which `valid` is false."""
     if not valid.all():
-        t = int(valid.argmin())
-        raise ValueError(f"{_place(offsets, t)}: {name} is {values[t]:.15g}, but must be {rule}")
-
-
-def _place(offsets: Ints, t: int) -> str:
-    episode = np.searchsorted(offsets, t, side="right") - 1
-    return f"episodes[{episode}][{t - offsets[episode]}]"
+        t = valid.argmin()
+        i = np.searchsorted(offsets, t, side="right") - 1
+        value = str(values[t]).removesuffix(".0")
+        raise ValueError(f"episodes[{i}][{t - offsets[i]}]: {name} is {value}, but must be {rule}")

@@ -38,3 +38,9 @@ def test_the_callers_arrays_are_copied():
 def test_a_final_next_state_is_read_the_same_beside_one_that_is_missing():
     data = td.Episodes([[(0, 1, 1.0, True)], [(0, 1, None, True)], [(0, 1, 0.5, True)]])
     assert data.next_states.tolist() == [1, -1, -1]
+
+
+@pytest.mark.parametrize("after, stored", [("goal", -1), (10**400, -1), (np.array(2), 2)])
+def test_anything_may_follow_termination(after, stored):
+    data = td.Episodes([[(0, 1, after, True)], [(0, 1, None, True)]])
+    assert data.next_states.tolist() == [stored, -1]
