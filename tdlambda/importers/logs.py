@@ -13,11 +13,11 @@ from typing import Any, TextIO
 from .. import _checks as checks
 from ..process.columns import Log
 from ..process.episodes import Episodes
-from ..process.headings import NEEDED, locate, meaning
+from ..process.headings import NEEDED, NUMBERS, meaning, name_columns
 
 MAX_BYTES = 250 * 10**6
 _HEADER_WITHIN = 100  # lines
-_MARKED = re.compile(r"[+−-]?\d*(?P<mark>[,.])\d+([eE][+−-]?\d+)?")
+_MARKED = re.compile(r"(?=.*\d)[+−-]?\d*(?P<mark>[,.])\d*([eE][+−-]?\d+)?")
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[,.]\d{3}")  # as 1,234 may be
 _NO_MARK = "\x01"  # under this decimal mark pandas reads whole numbers, and leaves others as text
 
@@ -51,59 +51,39 @@ def read_episodes(path: str | os.PathLike[str], *, decimal: str | None = None) -
 
 
 def _log(sheet: _Sheet, decimal: str | None) -> Log:
-    """Read the cells, as text wherever pandas's idea of their type could change their meaning."""
-    found = locate(sheet.headings, f"{sheet.file.name}, line {sheet.header_line}")
-    episode, numbers = found["episode"], [found[n] for n in ("state", "reward", "next_state")]
-    # The first rows usually show how to read the rest. If they misled, read it again.
-    top = sheet.frame([episode, *numbers], _NO_MARK, rows=1000)
-    decimal = decimal or _decimal_mark(sheet, top[numbers], final=False)
-    guess = decimal or (_NO_MARK if sheet.delimiter == ";" else ".")
-    numbered = top[episode].str.fullmatch(r"0|[1-9]\d*", na=False).all()  # 1.1 is not 1.10
-    frame = sheet.frame([] if numbered else [episode], guess)
-    decimal = decimal or _decimal_mark(sheet, frame[numbers], final=True) or guess
-    still_numbered = frame[episode].dtype == "int64"
+    """The first rows usually show how to read the rest. If they misled, it is read again."""
+    top = sheet.frame(_NO_MARK, numbered=False, rows=1000)
+    numbered = top["episode"].str.fullmatch(r"0|[1-9]\d*", na=False).all()  # 1.1 is not 1.10
+    decimal = decimal or _decimal_mark(top, sheet.usual_mark)
+    guess = decimal or sheet.usual_mark
+    frame = sheet.frame(guess, numbered)
+    decimal = decimal or _decimal_mark(frame, sheet.usual_mark) or guess
+    still_numbered = frame["episode"].dtype == "int64"
     if decimal != guess or numbered != still_numbered:
         del frame
-        frame = sheet.frame([] if still_numbered else [episode], decimal)
+        frame = sheet.frame(decimal, still_numbered)
 
-    if frame[episode].dtype == object:
-        codes, labels = frame[episode].factorize(use_na_sentinel=False)
+    if not still_numbered:
+        codes, labels = frame["episode"].factorize(use_na_sentinel=False)
         labels = labels.fillna("").astype(str).str.replace("\N{NO-BREAK SPACE}", " ")
-        frame[episode] = labels.str.strip().take(codes)
-        if frame[found["state"]].hasnans:  # a footer must not pass for an episode with no steps
+        frame["episode"] = labels.str.strip().take(codes)
+        if frame["state"].hasnans:  # a footer must not pass for an episode with no steps
             for line, row in sheet.records():
                 if len(row) == 1:
                     raise ValueError(f"{sheet.file.name}, line {line}: there is only one field")
-    for i in frame[numbers].select_dtypes(bool):  # the word True is not a number
-        frame[i] = frame[i].astype(str)
-    return Log(frame, sheet.headings, found, sheet.place, decimal)
+    for name in frame[NUMBERS].select_dtypes(bool):  # the word True is not a number
+        frame[name] = frame[name].astype(str)
+    return Log(frame, sheet.headings, sheet.place, decimal)
 
 
-def _decimal_mark(sheet: _Sheet, cells: Any, *, final: bool) -> str | None:
-    """The mark that some cell settles, as 0,5 does and 1,234 does not."""
-    settled: dict[str, Any] = {}  # the first cell of each kind, by its mark
-    doubtful: dict[str, Any] = {}
-    for i, column in cells.select_dtypes(exclude="number").items():
-        for row, cell in column.drop_duplicates().items():
-            if number := _MARKED.fullmatch(str(cell).strip()):
-                kind = doubtful if _THOUSANDS.fullmatch(number[0]) else settled
-                kind.setdefault(number["mark"], (row, i, cell))
-
-    def quote(row: int, i: int, cell: str) -> str:
-        return f"{sheet.place(row)}: {sheet.headings[i]} is {cell!r}"
-
-    if len(settled) == 2:
-        comma, point = quote(*settled[","]), quote(*settled["."])
-        raise ValueError(f"{comma}, but {point}; use one decimal mark throughout")
-    if sheet.delimiter != ";":  # only between semicolons does a point often separate thousands
-        doubtful.pop(".", None)
-    for mark, example in doubtful.items():
-        if final and mark not in settled:
-            raise ValueError(
-                f"{quote(*example)}, where {mark!r} may mark decimals or thousands; "
-                f"remove thousands separators, or pass decimal={mark!r}"
-            )
-    return next(iter(settled), None)
+def _decimal_mark(frame: Any, usual: str) -> str | None:
+    """The first mark that some cell settles, as 0,5 does and 1,234 does not."""
+    for _, column in frame[NUMBERS].select_dtypes(exclude="number").items():
+        for cell in column.unique():
+            number = isinstance(cell, str) and _MARKED.fullmatch(cell.strip())
+            if number and (number["mark"] == usual or not _THOUSANDS.fullmatch(number[0])):
+                return number["mark"]
+    return None
 
 
 class _Sheet:
@@ -113,29 +93,35 @@ class _Sheet:
         self.file, most = file, 1
         top = [line[:100_000].lstrip("# ") for line in islice(file, _HEADER_WITHIN)]
         for delimiter in ",;\t ":
+            # Each line is split alone, so that a quote in a title cannot swallow the header.
             rows = [next(csv.reader([t], delimiter=delimiter, skipinitialspace=True)) for t in top]
             for line, row in enumerate(rows, 1):
                 if (named := len(set(map(meaning, row)) - {None})) > most:
-                    most, self.header_line, self.headings = named, line, row
+                    most, self.header_line, header = named, line, row
                     self.delimiter, self.width = delimiter, max(map(len, rows[line - 1 :]))
         if most == 1:
             raise ValueError(
                 f"{file.name}: none of the first {_HEADER_WITHIN} lines is a header that names "
                 f'{NEEDED}; if there is one, save the file as "CSV UTF-8"'
             )
+        names = name_columns(header, f"{file.name}, line {self.header_line}")
+        self.headings = dict(zip(names, header))
+        # Between semicolons a point often separates thousands, so there no mark is assumed.
+        self.usual_mark = _NO_MARK if self.delimiter == ";" else "."
 
     def body(self) -> TextIO:
         self.file.seek(0)
         list(islice(self.file, self.header_line))
         return self.file
 
-    def frame(self, text: list[int], decimal: str, rows: int | None = None) -> Any:
-        """The rows that are not empty. The columns `text` stay as they are written."""
+    def frame(self, decimal: str, numbered: bool, rows: int | None = None) -> Any:
+        """The rows that are not empty. Unless they are `numbered`, episodes keep their text."""
         import pandas as pd
 
         # Before version 3.1, pandas loses the last digit of some numbers unless it is told not to.
         version = tuple(map(int, pd.__version__.split(".")[:2]))
         exact = {"float_precision": "round_trip"} if version < (3, 1) else {}
+        spare = list(range(len(self.headings), self.width + 1))  # these show up stray fields
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 frame = pd.read_csv(
@@ -143,8 +129,8 @@ class _Sheet:
                     sep=self.delimiter,
                     decimal=decimal,
                     nrows=rows,
-                    names=range(self.width + 1),  # a spare column shows up stray fields
-                    dtype=dict.fromkeys(text, object),
+                    names=[*self.headings, *spare],
+                    dtype=None if numbered else {"episode": object},
                     skipinitialspace=True,
                     keep_default_na=False,
                     na_values=[""],
@@ -152,10 +138,10 @@ class _Sheet:
                 )
         except pd.errors.ParserError as error:
             raise self.malformed(error) from None
-        if frame.iloc[:, len(self.headings) :].notna().any(axis=None):
+        if frame[spare].notna().any(axis=None):
             raise self.malformed("a row has more fields than the header")
         frame = frame.iloc[:, : len(self.headings)]
-        return frame.dropna(how="all") if frame[0].hasnans else frame
+        return frame.dropna(how="all") if frame["state"].hasnans else frame
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """pandas keeps no line numbers, so an error reads the file again to find its own."""

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from operator import length_hint
 from pathlib import Path
 from typing import Any
@@ -13,121 +14,121 @@ import numpy as np
 
 from .. import _checks as checks
 from .._checks import NOWHERE, STATE_RULE, Bools, Floats, Ints, is_state
-from .headings import OFF_POLICY, TIME_LIMIT, locate, plain
+from .headings import NUMBERS, OFF_POLICY, TIME_LIMIT, name_columns, plain
 
 _LIMITS = ("truncated", "TimeLimit.truncated")
 
 
 @dataclass
 class Log:
-    """A DataFrame with a row for each step, whose columns are numbered from 0."""
+    """A DataFrame with a row for each step, and the column names that `name_columns` gives."""
 
     frame: Any
-    headings: list[Any]
-    found: dict[str, int]  # as `locate` gives it
+    headings: dict[Any, Any]  # as they are written, by column name
     place: Callable[[int], str]  # names a row of the frame's index in errors
     decimal: str = "."
 
     def arrays(self) -> tuple[Any, ...]:
         """States, rewards, next states, dones and offsets."""
-        found = self.found
-        episode, n_episodes = self.number_episodes()
-        ended = self.terminations()
-        self.refuse_other_policies()
-        state, reward, to = (self.numbers(found[n]) for n in ("state", "reward", "next_state"))
-        self.require(found["state"], is_state(state), f"must be {STATE_RULE}")
-        rule = "must be a finite number, with one decimal mark throughout and none for thousands"
-        self.require(found["reward"], np.isfinite(reward), rule)
-        self.require(found["next_state"], is_state(to) | ended, f"must be {STATE_RULE}")
+        episode, n_episodes = self.sort_into_episodes()
+        last = np.diff(episode, append=-1) != 0
+        ended = self.terminations(last)
+        for i in self.unread():
+            if OFF_POLICY.search(heading := plain(self.headings[i])):
+                on_policy = 0 if heading.endswith("offpolicy") else 1  # a flag, or a ratio
+                rule = (
+                    "that suggests off-policy data, and the learners apply no importance ratios; "
+                    "drop this column to learn the values of the policy that acted"
+                )
+                self.require(i, _floats(_truth, self.frame[i]) == on_policy, rule)
+        number = partial(_number, decimal=self.decimal)
+        state, reward, to = (_floats(number, self.frame[name]) for name in NUMBERS)
+        self.require("state", is_state(state), f"must be {STATE_RULE}")
+        rule = (
+            "must be a finite number, with one decimal mark throughout and none for thousands; "
+            "if 1,234 or 1.234 is a fraction, pass its mark to read_episodes as decimal"
+        )
+        self.require("reward", np.isfinite(reward), rule)
+        self.require("next_state", is_state(to) | ended, f"must be {STATE_RULE}")
+        rule = (
+            "the episode's previous row has another next_state; keep rows in time order, "
+            "and give each episode its own label, or mark a real gap as true in a column jump"
+        )
+        self.require("state", ~_jumps(state, to, last) | self.flag("jump"), rule)
+        return state, reward, to, ended, np.searchsorted(episode, np.arange(n_episodes + 1))
 
-        interleaved = (episode[1:] < episode[:-1]).any()
-        order = np.argsort(episode, kind="stable") if interleaved else slice(None)
-        episode, state, to = episode[order], state[order], to[order]
-        last, follows = np.empty((2, len(episode)), bool)  # in the order of the log's rows
-        last[order] = np.diff(episode, append=-1) != 0
-        follows[order] = np.roll(last[order], 1) | (state == np.roll(to, 1))
-        remedy = "keep rows in time order, and give each episode its own label"
-        for name in sorted(found.keys() & {"done", "terminated", *_LIMITS}):
-            rule = f"its episode has later rows; {remedy}"
-            self.require(found[name], last | ~self.flag(name), rule)
-        remedy += ", or mark a real gap as true in a column jump"
-        rule = f"the episode's previous row has another next_state; {remedy}"
-        self.require(found["state"], follows | self.flag("jump"), rule)
-        offsets = np.searchsorted(episode, np.arange(n_episodes + 1))
-        return state, reward[order], to, ended[order], offsets
-
-    def number_episodes(self) -> tuple[Ints, int]:
+    def sort_into_episodes(self) -> tuple[Ints, int]:
         """Each step's episode, and their count. A row with only a label is an empty episode."""
-        i = self.found["episode"]
-        episode, labels = self.frame[i].factorize(use_na_sentinel=False)
-        self.require(i, ~_blank(labels)[episode], "every row must name its episode")
+        episode, labels = self.frame["episode"].factorize(use_na_sentinel=False)
+        self.require("episode", ~_blank(labels)[episode], "every row must name its episode")
         empty = (np.bincount(episode) == 1)[episode]
-        for other in set(self.found.values()) - {i}:
-            empty[empty] = _blank(self.frame[other][empty])
-        if empty.any():
-            self.frame, episode = self.frame[~empty], episode[~empty]
+        for name in self.frame.columns.drop(["episode", *self.unread()]):
+            empty[empty] = _blank(self.frame[name][empty])
+        interleaved = (episode[1:] < episode[:-1]).any()
+        if interleaved or empty.any():
+            order = np.argsort(episode, kind="stable")
+            order = order[~empty[order]]
+            self.frame, episode = self.frame.iloc[order], episode[order]
         return episode, len(labels)
 
-    def terminations(self) -> Bools:
+    def terminations(self, last: Bools) -> Bools:
         """The rows after which nothing more is earned, as opposed to those cut off."""
-        found, remedy = self.found, "add a column terminated that is true only at real ends"
-        if "terminated" in found and "truncated" in found:
-            found.pop("done", None)  # it is usually their disjunction, and says less
-        # Gym sets TimeLimit.truncated only if the episode did not also terminate.
-        done = self.flag("done") & ~self.flag("TimeLimit.truncated")
-        if "terminated" in found:
-            terminated = self.flag("terminated")
-            if "done" in found:
-                rule = "terminated differs, which is ambiguous; add a column truncated"
-                self.require(found["done"], done == terminated, rule)
+
+        def ending(name: str) -> Bools:
+            flag = self.flag(name)
+            remedy = "keep rows in time order, and give each episode its own label"
+            self.require(name, last | ~flag, f"its episode has later rows; {remedy}")
+            return flag
+
+        terminated, truncated, timed_out = map(ending, ("terminated", *_LIMITS))
+        if "terminated" in self.frame and ("truncated" in self.frame or "done" not in self.frame):
+            return terminated  # done would be their disjunction, which says less
+        done = ending("done") & ~timed_out  # Gym sets it only if the episode did not terminate
+        if "terminated" in self.frame:
+            rule = "terminated differs, which is ambiguous; add a column truncated"
+            self.require("done", done == terminated, rule)
             return terminated
-        self.require(found["done"], ~(done & self.flag("truncated")), f"so is truncated; {remedy}")
+        remedy = "add a column terminated that is true only at real ends"
+        self.require("done", ~(done & truncated), f"so is truncated; {remedy}")
         for i in self.unread():
-            cells, innocent = self.frame[i][done], ~done
-            if TIME_LIMIT.search(plain(self.headings[i])):
-                innocent[done] = _blank(cells) | (_each(_truth, cells) == 0)
-            else:
-                innocent[done] = cells.dtype.kind != "O" or _each(_tells_of_limit, cells) == 0
-            self.require(i, innocent, f"that may mark a time limit, and done is true; {remedy}")
+            suspect = done.copy()
+            suspect[done] = _may_mark_a_limit(self.headings[i], self.frame[i][done])
+            self.require(i, ~suspect, f"that may mark a time limit, and done is true; {remedy}")
         return done
 
-    def refuse_other_policies(self) -> None:
-        rule = (
-            "that suggests off-policy data, and the learners apply no importance ratios; "
-            "drop this column to learn the values of the policy that acted"
-        )
-        for i in self.unread():
-            if OFF_POLICY.search(plain(self.headings[i])):
-                self.require(i, self.numbers(i) == 1, rule)
-
     def unread(self) -> list[int]:
-        return [i for i in self.frame if i not in self.found.values()]
-
-    def numbers(self, i: int) -> Floats:
-        """A column as floats, with NaN for whatever is not a number."""
-        if self.frame[i].dtype.kind in "biuf":
-            return self.frame[i].to_numpy(float, na_value=np.nan)
-        return _each(lambda cell: _number(cell, self.decimal), self.frame[i])
+        return [name for name in self.frame if isinstance(name, int)]
 
     def flag(self, name: str) -> Bools:
         """A column of true and false. One that the log lacks is false."""
-        if name not in self.found:
+        if name not in self.frame:
             return np.zeros(len(self.frame), bool)
-        cells = self.frame[i := self.found[name]]
-        values = self.numbers(i) if cells.dtype.kind in "biuf" else _each(_truth, cells)
+        values = _floats(_truth, self.frame[name])
         valid = (values == 0) | (values == 1)
         if name in _LIMITS:  # Gym's info holds the key only when the limit is reached
-            valid[~valid] = _blank(cells[~valid])
-        self.require(i, valid, "must be true, false, 1 or 0")
+            valid[~valid] = _blank(self.frame[name][~valid])
+        self.require(name, valid, "must be true, false, 1 or 0")
         return values == 1
 
-    def require(self, i: int, valid: Bools, rule: str) -> None:
-        """Report the first cell of column `i` at which `valid` is false."""
+    def require(self, name: str | int, valid: Bools, rule: str) -> None:
+        """Report the first cell of a column at which `valid` is false."""
         if not valid.all():
-            row = self.frame.index[valid.argmin()]
-            cell = self.frame[i].astype(object).where(self.frame[i].notna(), "")[row]
-            heading = str(self.headings[i]).strip()
-            raise ValueError(f"{self.place(row)}: {heading} is {str(cell)!r:.60}, but {rule}")
+            cells, t = self.frame[name], valid.argmin()
+            cell = "" if cells.isna().iloc[t] else str(cells.iloc[t])
+            heading = str(self.headings[name]).strip()
+            raise ValueError(f"{self.place(cells.index[t])}: {heading} is {cell!r:.60}, but {rule}")
+
+
+def _jumps(states: Any, next_states: Any, last: Bools) -> Bools:
+    """The steps that start elsewhere than the previous step of their episode ended."""
+    return (states != np.roll(next_states, 1)) & ~np.roll(last, 1)
+
+
+def _floats(read: Callable[[Any], float], cells: Any) -> Floats:
+    """A column as floats. What is not yet a number goes through `read`."""
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan)
+    return _each(read, cells)
 
 
 def _each(function: Callable[[Any], float], cells: Any) -> Floats:
@@ -146,14 +147,15 @@ def _blank(cells: Any) -> Bools:
 
 
 def _number(cell: Any, decimal: str) -> float:
+    """NaN for whatever is not a number."""
     if isinstance(cell, float):
         return cell
-    text = str(cell)
-    # Python would read 1_11 as 111. Beside decimal commas, a point separates thousands.
-    if "_" in text or (decimal == "," and "." in text):
+    text = str(cell).replace("\N{MINUS SIGN}", "-")
+    # Python would read 1_11 as 111, and a mark that is not the decimal one may separate thousands.
+    if "_" in text or ("." in text and decimal != "."):
         return np.nan
     try:
-        return float(text.replace(decimal, ".").replace("\N{MINUS SIGN}", "-"))
+        return float(text.replace(decimal, "."))
     except ValueError:
         return np.nan
 
@@ -163,10 +165,16 @@ def _truth(cell: Any) -> float:
     return {"true": 1, "false": 0}.get(word, _number(word.replace(",", "."), "."))
 
 
-def _tells_of_limit(cell: Any) -> bool:
-    """Whether text such as a reason or an info dictionary names a time limit, and not as false."""
-    parts = plain(cell).split(",")
-    return any(TIME_LIMIT.search(part) and not part.endswith("false") for part in parts)
+def _may_mark_a_limit(heading: Any, cells: Any) -> Any:
+    """Judged by the heading, or else by text such as a reason or an info dictionary."""
+
+    def names_one(cell: Any) -> bool:
+        parts = plain(cell).split(",")
+        return any(TIME_LIMIT.search(part) and not part.endswith("false") for part in parts)
+
+    if TIME_LIMIT.search(plain(heading)):
+        return ~_blank(cells) & (_floats(_truth, cells) != 0)
+    return cells.dtype.kind == "O" and _each(names_one, cells) == 1
 
 
 def from_table(table: Any) -> tuple[Any, ...]:
@@ -175,22 +183,20 @@ def from_table(table: Any) -> tuple[Any, ...]:
 
     if not hasattr(table, "keys"):
         raise TypeError(f"table must map names to columns, got {table!r:.60}")
-    headings = list(table.keys())
-    found = locate(headings, "table")
-    given = [column for _, column in table.items()]
-    lengths = [length_hint(column, -1) if np.iterable(column) else -1 for column in given]
-    n_rows = lengths[found["state"]]
-    checks.within_limit("table", n_rows, checks.MAX_STEPS, "rows")
-    if n_rows < 0 or any(lengths[i] != n_rows for i in found.values()):
-        sizes = {headings[i]: max(lengths[i], 0) for i in found.values()}
-        raise ValueError(f"table's columns must be equally long lists, got lengths {sizes}")
-    series = {
-        i: pd.Series(column if getattr(column, "ndim", 0) == 1 else list(column)).array
-        for i, column in enumerate(given)
-        if lengths[i] == n_rows
-    }
-    place = "row {} of table (counting from 0)".format
-    return Log(pd.DataFrame(series), headings, found, place).arrays()
+    names = name_columns(list(table.keys()), "table")
+    headings = dict(zip(names, table.keys()))
+    given = {name: column for name, (_, column) in zip(names, table.items())}
+    lengths = {name: length_hint(c, -1) if np.iterable(c) else -1 for name, c in given.items()}
+    checks.within_limit("table", lengths["state"], checks.MAX_STEPS, "rows")
+    series = {}
+    for name, column in given.items():
+        if 0 <= lengths[name] == lengths["state"]:
+            is_vector = getattr(column, "ndim", 0) == 1
+            series[name] = pd.Series(column if is_vector else list(column)).array
+        elif isinstance(name, str):  # it is one that is read
+            sizes = {headings[n]: max(lengths[n], 0) for n in names if isinstance(n, str)}
+            raise ValueError(f"table's columns must be equally long lists, got lengths {sizes}")
+    return Log(pd.DataFrame(series), headings, "row {} of table (counting from 0)".format).arrays()
 
 
 def write(path: str | os.PathLike[str], *arrays: Any) -> None:
@@ -214,10 +220,9 @@ def _as_frame(states: Ints, rewards: Floats, to: Ints, dones: Bools, offsets: In
     lengths = np.diff(offsets)
     episode = np.repeat(np.arange(len(lengths)), lengths)
     last = np.diff(episode, append=-1) != 0
-    jump = (states != np.roll(to, 1)) & ~np.roll(last, 1)
     table = pd.DataFrame({"episode": episode, "state": states, "reward": rewards, "next_state": to})
     table = table.assign(terminated=dones, truncated=last & ~dones)
-    if jump.any():
+    if (jump := _jumps(states, to, last)).any():
         table["jump"] = jump
     table = table.astype({name: "Int64" for name in table if name != "reward"})  # may be blank
     table.loc[to == NOWHERE, "next_state"] = pd.NA

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
+NUMBERS = ["state", "reward", "next_state"]
 NEEDED = "episode, state, reward, next_state and either done or terminated and truncated"
 _STATE = "(s|st|state|obs|observation)s?(id|idx|index)?"
 _SPELLINGS = {
@@ -45,20 +47,25 @@ def meaning(heading: object) -> str | None:
     return next((name for name, form in _SPELLINGS.items() if re.fullmatch(form, text)), None)
 
 
-def locate(headings: Sequence[object], where: str) -> dict[str, int]:
-    """The position of each column that is read. Its own name outranks another spelling."""
-    meanings, found = [meaning(heading) for heading in headings], {}
+def name_columns(headings: Sequence[object], where: str) -> list[Any]:
+    """For each column, its name if it is read, and otherwise its position."""
+    meanings = [meaning(heading) for heading in headings]
+    names: list[Any] = list(range(len(headings)))
     for name in filter(None, meanings):
         spelt = [i for i, other in enumerate(meanings) if other == name]
-        best = [i for i in spelt if plain(headings[i]) == plain(name)] or spelt
+        proper = [i for i in spelt if plain(headings[i]) == plain(name)]
+        best = proper or spelt
         if len(best) > 1:
             rivals = " and ".join(repr(headings[i]) for i in best)
             raise ValueError(f"{where}: there is more than one column {name}, {rivals}; keep one")
-        found[name] = best[0]
-    if "terminal" in found:  # on its own, some libraries use it for a time limit too
-        found.setdefault("terminated" if "done" in found else "done", found.pop("terminal"))
-    ending = "terminated" if "terminated" in found else "done"
-    for name in ("episode", "state", "reward", "next_state", ending):
-        if name not in found:
+        names[best[0]] = name
+    # On its own, some libraries use "terminal" for a time limit too.
+    stands_for = "terminated" if "done" in names else "done"
+    if "terminal" in names:
+        i = names.index("terminal")
+        names[i] = i if stands_for in names else stands_for
+    ending = "terminated" if "terminated" in names else "done"
+    for name in ("episode", *NUMBERS, ending):
+        if name not in names:
             raise ValueError(f"{where}: there is no column {name}; a log needs {NEEDED}")
-    return found
+    return names

@@ -82,7 +82,7 @@ def test_a_saved_file_gives_the_clean_result(read, text):
         (HEADER + "\n1,0,1", "line 3: done is ''"),
         (HEADER + '1,0,"1,1,1\n1,0,1,1,1', "line 2.*quotes"),
         (HEADER.replace(",", ";") + "1;0;1.234;1;1", "line 2.*thousands"),
-        (HEADER.replace(",", ";") + "1;0;1.5;1;1\n2;0;1,5;1;1", "line 3.*line 2.*one decimal"),
+        (HEADER.replace(",", ";") + "1;0;1.5;1;1\n2;0;1,5;1;1", "line 3: .*'1,5'.*one decimal"),
         (HEADER + "1,0,,1,1", "line 2: reward is ''"),
         (HEADER + "1,0,inf,1,1", "line 2: reward"),
         (HEADER + "1,A,0,1,1", "line 2: state is 'A'"),
@@ -206,3 +206,14 @@ def test_off_policy_logs_are_refused(read, heading):
         ValueError, match=f"line 2: {re.escape(heading)} is '0.5'.*off-policy.*drop"
     ):
         read(f"{heading},{HEADER}0.5,1,0,1,1,1")
+
+
+@pytest.mark.parametrize("no, yes", [("False", "True"), (0, 1)])
+def test_a_flag_of_off_policy_data_is_not_taken_for_a_ratio_of_one(read, no, yes):
+    assert read(f"off_policy,{HEADER}{no},1,0,1,1,1").n_steps == 1
+    with pytest.raises(ValueError, match="line 2: off_policy.*off-policy"):
+        read(f"off_policy,{HEADER}{yes},1,0,1,1,1")
+
+
+def test_a_mark_with_no_digit_after_it_between_semicolons(read):
+    assert read("rho;" + HEADER.replace(",", ";") + "1.0;1;0;2.;1;1").rewards.tolist() == [2]
