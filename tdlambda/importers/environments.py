@@ -23,7 +23,6 @@ from ..process.mrp import MRP
 from .models import follow
 
 MAX_EPISODE_STEPS = 10**6
-MAX_ROLLOUT_STEPS = 10**7
 _TRIAL_STEPS = 5_000
 _RENDERING = {"RenderCollection", "RecordVideo", "HumanRendering"}
 _HARMLESS = {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
@@ -35,12 +34,7 @@ def from_gymnasium(env: Any, policy: ArrayLike, gamma: float) -> MRP:
     States keep their numbers. Those in which no policy ever acts, such as goals and holes, are
     terminal. A time limit is no part of the model: pass it to `MRP.sample`. An environment with
     a ``step`` or ``reset`` of its own is first tried against its table, and left as it was.
-
-    Parameters
-    ----------
-    env : gymnasium.Env
-    policy : (S,) actions or (S, A) probabilities
-    gamma : float
+    `policy` holds (S,) actions or (S, A) probabilities.
 
     Examples
     --------
@@ -158,14 +152,13 @@ def rollouts(
     >>> td.rollouts(gymnasium.make("FrozenLake-v1"), [3] * 16, episodes=2, rng=0)  # always up
     Episodes(2 episodes, 200 steps, 2 truncated)
     """
-    _layers(env)
+    _layers(env)  # refuses what is not an environment
     cumulative, generator = _policy(env, policy).cumsum(axis=1), checks.generator(rng)
     cumulative[cumulative == cumulative[:, -1:]] = 1  # the last possible action takes any rounding
     count = checks.count("episodes", episodes, 0)
     limit = None if time_limit is None else checks.count("time_limit", time_limit)
-    checks.within_limit("the rollouts", count, MAX_ROLLOUT_STEPS, "steps or more")
+    checks.within_limit("the rollouts", count, checks.MAX_TUPLES, "steps or more")
     axes, first_action = _axes(env.observation_space), int(env.action_space.start)
-    steps = 0
 
     def number(observation: Any) -> int:
         state = 0
@@ -176,11 +169,8 @@ def rollouts(
         return state
 
     def play(env: Any, seed: int | None) -> Iterator[Transition]:
-        nonlocal steps
         state = number(env.reset(seed=seed)[0])
         for _ in range(limit or MAX_EPISODE_STEPS):
-            steps += 1
-            checks.within_limit("the rollouts", steps, MAX_ROLLOUT_STEPS, "steps or more")
             action = first_action + bisect(cumulative[state], generator.random())
             observation, reward, terminated, truncated, _ = env.step(action)
             next_state = number(observation)

@@ -10,8 +10,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from .. import _checks as checks
-from .._checks import Floats, Ints
-from ..process import chains
+from .._checks import Bools, Floats, Ints
 from ..process.mrp import MRP
 
 
@@ -87,27 +86,24 @@ def from_mdp(
 def follow(chances: Floats, table: tuple[Any, ...], **options: Any) -> MRP:
     """The process that takes actions with these `chances`, given the outcomes of each action."""
     state, action, probability, reward, next_state, done = table
+    pair = np.ravel_multi_index((state, action), chances.shape)
 
-    def require(
-        what: str, values: Floats, valid: Any, rule: str, states: Any, actions: Any
-    ) -> None:
-        if (bad := ~valid & (chances[states, actions] > 0)).any():
-            i = bad.argmax()
-            where = f"state {states[i]} and action {actions[i]}"
-            raise ValueError(f"{what} for {where} is {values[i]:.9g}, but must be {rule}")
+    def require(what: str, values: Any, valid: Bools, rule: str, pairs: Ints) -> None:
+        if (bad := ~valid & (chances.ravel()[pairs] > 0)).any():
+            s, a = np.unravel_index(pairs[bad][0], chances.shape)
+            where = f"state {s} and action {a}"
+            raise ValueError(f"{what} for {where} is {values[bad][0]:.9g}, but must be {rule}")
 
-    require("R", reward, np.isfinite(reward), "finite if the policy takes it", state, action)
-    require("an entry of P", probability, probability >= 0, "at least 0", state, action)
-    totals, terms = np.zeros((2, *chances.shape))
-    np.add.at(totals, (state, action), probability)
-    np.add.at(terms, (state, action), 1)
-    used = chances.nonzero()
-    require("the sum of P", totals[used], checks.sums_to_one(totals, terms)[used], "1", *used)
+    require("R", reward, np.isfinite(reward), "finite if the policy takes it", pair)
+    require("an entry of P", probability, probability >= 0, "at least 0", pair)
+    totals = np.bincount(pair, probability, chances.size)
+    proper = checks.sums_to_one(totals, np.bincount(pair, minlength=chances.size))
+    require("the sum of P", totals, proper, "1", np.arange(chances.size))
     outcomes = (state, probability * chances[state, action], reward, next_state, done)
     return MRP.from_outcomes(*outcomes, n_states=len(chances), **options)
 
 
-def _stacked(name: str, value: Any) -> tuple[chains.Sparse, tuple[int, ...]]:
+def _stacked(name: str, value: Any) -> tuple[Any, tuple[int, ...]]:
     """An array or a list of matrices as one sparse matrix of all its rows, and its true shape."""
     sparse = scipy.sparse
     if isinstance(value, np.ndarray) and value.dtype == object:
@@ -128,11 +124,11 @@ def _stacked(name: str, value: Any) -> tuple[chains.Sparse, tuple[int, ...]]:
 def _pairs(shape: tuple[int, ...], action_axis: int | None, pairs: Any) -> tuple[Ints, Ints]:
     """The state and the action of each row of P."""
     if pairs is None:
-        if len(shape) != 3 or shape[0 if action_axis else 1] != shape[2]:
-            layout = "(S, A, S)" if action_axis else "(A, S, S)"
+        layout, state_axis = ("(S, A, S)", 0) if action_axis == 1 else ("(A, S, S)", 1)
+        if len(shape) != 3 or shape[state_axis] != shape[2]:
             raise ValueError(f"with action_axis={action_axis}, P must be {layout}, got {shape}")
-        first, second = np.indices(shape[:2]).reshape(2, -1)
-        return (first, second) if action_axis else (second, first)
+        along_axis = np.indices(shape[:2]).reshape(2, -1)
+        return along_axis[state_axis], along_axis[1 - state_axis]
     if len(shape) != 2:
         raise ValueError(f"with pairs, P must have shape (pairs, S), got {shape}")
     listed = checks.array("pairs", pairs, (2, shape[0]))

@@ -26,19 +26,16 @@ class Outcomes(NamedTuple):
 
 def from_matrices(P: Any, r: Any) -> tuple[int, Outcomes]:
     """The number of states, and a row for each entry of P that is not zero."""
-    P = _square("P", P)
-    n_states = checks.state_count(P.shape[0])
-    entries = scipy.sparse.coo_array(P)
-    states, next_states = entries.coords
-    _every_entry("P", entries, entries.data >= 0, "at least 0")
-    r = _square("r", r) if scipy.sparse.issparse(r) else checks.array("r", r)
+    P = _entries("P", P, lowest=0)
+    n_states, (states, next_states) = P.shape[0], P.coords
+    r = _entries("r", r).tocsr() if scipy.sparse.issparse(r) else checks.array("r", r)
     if r.shape not in ((n_states,), P.shape):
         raise ValueError(f"r must have shape ({n_states},) or {P.shape}, got {r.shape}")
-    if entries.nnz == 0:  # SciPy would pick an empty sparse matrix out of r, not an empty vector
+    if P.nnz == 0:  # SciPy would pick an empty sparse matrix out of r, not an empty vector
         r = np.zeros(n_states)
     rewards = r[states] if r.ndim == 1 else r[states, next_states]
     done = np.zeros(len(states), bool)
-    return n_states, Outcomes(states, entries.data, rewards, next_states, done)
+    return n_states, Outcomes(states, P.data, rewards, next_states, done)
 
 
 def validated(
@@ -76,23 +73,20 @@ def validated(
     return Outcomes(*map(checks.read_only, table)), np.where(terminal, 0, np.abs(totals - 1))
 
 
-def _square(name: str, matrix: Any) -> Any:
-    if scipy.sparse.issparse(matrix):
-        checks.within_limit(name, max(matrix.shape), checks.MAX_STATES, "states")
-        if matrix.dtype.kind not in "biuf":
-            raise TypeError(f"{name} must hold real numbers, got {matrix.dtype}")
-        matrix = scipy.sparse.csr_array(matrix, dtype=float)
-        _every_entry(name, matrix, np.isfinite(matrix.data), "finite")
-    else:
-        matrix = checks.array(name, matrix)
+def _entries(name: str, matrix: Any, lowest: float = -np.inf) -> Any:
+    """A dense or sparse square matrix, as a ``coo_array`` of finite floats."""
+    if not scipy.sparse.issparse(matrix):
+        matrix = checks.floats(name, matrix)
     if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
         raise ValueError(f"{name} must be a square matrix, not empty, got shape {matrix.shape}")
-    return matrix
-
-
-def _every_entry(name: str, matrix: Any, valid: Bools, rule: str) -> None:
-    """`checks.every`, for the stored entries of a sparse matrix."""
-    if not valid.all():
-        entries, i = matrix.tocoo(), valid.argmin()
+    checks.within_limit(name, matrix.shape[0], checks.MAX_STATES, "states")
+    if scipy.sparse.issparse(matrix):
+        matrix = matrix.tocsr()  # which adds up repeated entries
+    entries = scipy.sparse.coo_array(matrix)
+    entries.data = checks.floats(name, entries.data)
+    if (bad := ~np.isfinite(entries.data) | (entries.data < lowest)).any():
+        i = bad.argmax()
         place = f"{name}[{entries.row[i]}, {entries.col[i]}]"
+        rule = "a probability" if lowest == 0 else "finite"
         raise ValueError(f"{place} is {entries.data[i]}, but must be {rule}")
+    return entries

@@ -24,7 +24,8 @@ def solver(M: Sparse) -> Solver:
     """Solves x = b + Mx by elimination where that stays sparse, and by iteration elsewhere."""
     n = M.shape[0]
     A = (scipy.sparse.eye_array(n) - M).tocsr()
-    if n <= DENSE_UP_TO or (n <= MAX_DENSE_STATES and M.nnz > n * n / 20):
+    crowded = M.nnz > n * n / 20
+    if n <= DENSE_UP_TO or (crowded and n <= MAX_DENSE_STATES):
         factors, pivots, singular = scipy.linalg.lapack.dgetrf(A.toarray())
         if singular:
             raise ValueError(TOO_SLOW)
@@ -53,9 +54,10 @@ def _levels(links: Sparse) -> Ints:
     depth = np.zeros(len(piece))
     for _ in range(2):
         deepest_first = np.argsort(-depth, kind="stable")
-        roots = deepest_first[np.unique(piece[deepest_first], return_index=True)[1]]
+        _, first_of_piece = np.unique(piece[deepest_first], return_index=True)
+        roots = deepest_first[first_of_piece]
         depth = graphs.dijkstra(links, indices=roots, unweighted=True, min_only=True)
-    return np.unique(depth * count + piece, return_inverse=True)[1]
+    return np.unique(depth * count + piece, return_inverse=True)[1]  # a number for each pair
 
 
 def _falls_apart(links: Sparse, widest: float) -> bool:
@@ -68,9 +70,9 @@ def _falls_apart(links: Sparse, widest: float) -> bool:
     origins, targets = links.nonzero()  # each state joins the piece of its nearest centre
     border = np.unique(origins[nearest[origins] < nearest[targets]])
     sizes = np.unique(nearest, return_counts=True)[1]
-    flat = widest <= 1500 and 5 * len(border) <= n <= 10**6  # as a large grid in the plane is
+    like_a_grid = widest <= 1500 and len(border) <= n / 5 and n <= 10**6
     small = len(border) ** 2 <= _MAX_FILL and sizes @ sizes <= 4 * _MAX_FILL
-    return bool(flat or small)
+    return bool(like_a_grid or small)
 
 
 def _eliminate(A: Sparse, ordering: str) -> Solver:
