@@ -198,6 +198,7 @@ def distribution(name: str, value: ArrayLike, length: int) -> Floats:
 
 def policy(value: ArrayLike, n_states: int, n_actions: int) -> Floats:
     """(n_states, n_actions) probabilities, given as such or as one action for each state."""
+    within_limit("policy", n_states * n_actions, MAX_NUMBERS, "numbers")
     given = array("policy", value)
     if given.shape == (n_states,):
         return np.equal.outer(indices("policy", given, n_actions), np.arange(n_actions)) * 1.0

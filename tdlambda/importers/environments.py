@@ -245,9 +245,7 @@ def _policy(env: Any, policy: ArrayLike) -> Floats:
     if not _is_a(env.action_space, "Discrete"):
         raise ValueError(f"env's actions must be Discrete, got {env.action_space!r:.60}")
     n_states = checks.state_count(math.prod(size for _, size in _axes(env.observation_space)))
-    n_actions = int(env.action_space.n)
-    checks.within_limit("policy", n_states * n_actions, checks.MAX_NUMBERS, "numbers")
-    return checks.policy(policy, n_states, n_actions)
+    return checks.policy(policy, n_states, int(env.action_space.n))
 
 
 def _axes(space: Any) -> list[tuple[int, int]]:

@@ -57,7 +57,6 @@ def from_mdp(
     n_states = checks.state_count(shape[-1])
     state, action = _pairs(shape, action_axis, pairs)
     n_actions = int(action.max()) + 1
-    checks.within_limit("policy", n_states * n_actions, checks.MAX_NUMBERS, "numbers")
     terminal = checks.listed("terminal", terminal, checks.MAX_STATES)
     chances = checks.policy(policy, n_states, n_actions)
     chances[checks.indices("terminal", terminal, n_states)] = 0
