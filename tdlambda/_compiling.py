@@ -18,8 +18,8 @@ _PACKAGE = Path(__file__).parent
 _ONE_AT_A_TIME = threading.RLock()
 _GAP = 256  # bytes
 
-# A helper stays a plain Python function, and is compiled into each loop that calls it. One that
-# passes arrays on to another, or ends in a branch, makes Numba count references at every call.
+# A helper stays a plain Python function, and is compiled into each loop that calls it. If one
+# that takes arrays passes them on, or ends in an `if`, Numba slowly counts references to them.
 helper: Callable[..., Any] = register_jitable(forceinline=True)
 # This one may also reorder and fuse its arithmetic, and so add several terms at a time.
 summing_helper: Callable[..., Any] = register_jitable(

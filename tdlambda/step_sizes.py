@@ -134,11 +134,25 @@ def first(alpha: StepSize, count: int) -> Floats:
     # One call on an array is far faster, but a function written for one n at a time is fine too.
     with contextlib.suppress(Exception), np.errstate(all="ignore"):
         steps = schedule(np.arange(count, dtype=float))
-    if np.shape(steps) != (count,):
+    if np.shape(steps) != (count,) or _differs_one_at_a_time(schedule, steps):
         steps = [schedule(n) for n in range(count)]
     steps = checks.array("alpha", steps, (count,))
     checks.every("alpha", steps, steps >= 0, "at least 0")
     return steps
+
+
+def _differs_one_at_a_time(schedule: Callable[[Any], Any], steps: Any) -> bool:
+    """An array can change a function's meaning: in ``(n > 9) + (n > 99)``, + becomes "or"."""
+    if isinstance(schedule, Polynomial):
+        return False
+    count = len(steps)
+    spots = [*range(min(count, 1000)), *range(count - 1, 999, -1 - count // 1000)]
+    try:
+        with np.errstate(all="ignore"):
+            singly = [schedule(n) for n in spots]
+    except Exception:  # it is written for arrays alone
+        return False
+    return not np.allclose(singly, np.asarray(steps)[spots], rtol=1e-9, atol=0, equal_nan=True)
 
 
 class Schedules:

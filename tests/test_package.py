@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import tdlambda as td
-from tdlambda.learning.td_lambda import ACCUMULATING, Workspace, step
+from tdlambda.learning.td_lambda import ACCUMULATING, Workspace, _drop_traces, step
 
 PACKAGE = Path(td.__file__).parent
 # A module may import only from rows below its own.
@@ -87,3 +87,10 @@ def test_one_step_of_the_algorithm_can_be_called_from_python():
     w = Workspace(ACCUMULATING, x, x, z, both, both, alpha, push=np.zeros(1), change=None)
     step(w, (0, 1.0, 1, False), 0.5, 0.5, 2, 1)
     assert x.ravel().tolist() == [1, 2.25]
+
+
+def test_a_new_kind_of_trace_may_be_negative():
+    z, eligible, place = np.array([1e-20, -0.5, 0.25]), np.arange(3), np.arange(3)
+    w = Workspace(ACCUMULATING, None, None, z, eligible, place, None, None, None)
+    assert _drop_traces(w, None, 3, 1e-18) == 2
+    assert z[:2].tolist() == [-0.5, 0.25] and place.tolist() == [-1, 0, 1]

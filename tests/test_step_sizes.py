@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 import tdlambda as td
@@ -34,3 +35,20 @@ def test_bad_steps_are_named():
 def test_a_schedule_may_use_the_methods_of_an_integer():
     steps = td.step_sizes.first(lambda n: 1 / (n + 1).bit_length(), 4)
     assert steps.tolist() == [1, 1 / 2, 1 / 2, 1 / 3]
+
+
+@pytest.mark.parametrize("count", [3, 700, 123_456])
+def test_a_schedule_means_what_it_means_for_one_n_at_a_time(count):
+    a, b = count // 3, count - 1
+    for schedule in (
+        lambda n: 0.5 ** ((n >= a) + (n >= b)),
+        lambda n: 0.5 ** ((n < 1) + (n < 2)),
+        lambda n: 0.5 ** ((n >= a) + (abs(n - 2 * a) <= count / 100)),
+        lambda n: np.max(n) + 0 * n,
+    ):
+        assert td.step_sizes.first(schedule, count).tolist() == list(map(schedule, range(count)))
+
+
+def test_a_schedule_may_be_written_for_arrays_alone():
+    assert td.step_sizes.first(lambda n: 1 / n.clip(2), 4).tolist() == [0.5, 0.5, 0.5, 1 / 3]
+    assert td.step_sizes.first(lambda n: 1 / 2.0**n, 5000)[[1, -1]].tolist() == [0.5, 0]

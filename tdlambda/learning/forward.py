@@ -103,7 +103,7 @@ def _strike_revisits(counted: Bools, states: Ints, offsets: Ints, last_seen: Int
 
 
 class ForwardView(Learner):
-    """A learner for each λ, or each n, and each α. Either target is a λ-return, cut off after n."""
+    """A learner for each λ, or each n, and each α."""
 
     def __init__(
         self,
@@ -116,8 +116,11 @@ class ForwardView(Learner):
     ) -> None:
         if (lams is None) == (ns is None):
             raise ValueError("give exactly one of lam, for λ-returns, and n, for n-step returns")
-        self.ns = None if ns is None else np.array([checks.duration("n", n) for n in ns])
-        super().__init__(estimate, gamma, lams or [1] * len(ns or ()), alphas, update)
+        self.ns = None
+        if ns is not None:
+            self.ns = np.array([checks.duration("n", n) for n in ns])
+            lams = [1] * len(ns)  # an n-step return is the λ-return at λ = 1, cut off after n
+        super().__init__(estimate, gamma, lams or [], alphas, update)
         checks.choice("update", update, ("sequential", "offline"))
         if any(self.alphas.per_state) and (estimate.features is not None or update == "offline"):
             raise ValueError("per_state steps need a table and sequential updates")

@@ -41,7 +41,8 @@ def lstd(
     # credit[s] is the sum of the traces by which φ(s) is multiplied in A.
     credit, b = np.zeros_like(Phi), np.zeros(Phi.shape[1])
     experience = (data.states, data.rewards, data.next_states, data.dones, data.offsets)
-    interruptibly(partial(_sum_traces, experience, Phi, gamma, lam, credit, b), data.n_steps)
+    summing = partial(_sum_traces, experience, Phi, gamma, lam, credit, b)
+    interruptibly(summing, data.n_steps, len(b))
     A = credit.T @ Phi + ridge * np.eye(len(b))
     if not (np.isfinite(A).all() and np.isfinite(b).all()):
         raise OverflowError

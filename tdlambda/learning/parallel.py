@@ -1,4 +1,4 @@
-"""Spreading runs over threads or any executor, with a progress bar and a working Ctrl-C."""
+"""Spreading runs over threads or any executor, with a progress bar."""
 
 import math
 import os
@@ -25,22 +25,22 @@ def by_run(
     task: Callable[..., Any],
     rng: np.random.Generator,
     runs: int,
-    most: float,
+    block_size: float,
     memory: float,
     executor: futures.Executor | None,
     progress: bool,
 ) -> list[Any]:
     """Call ``task(rngs, stop)`` on blocks of runs, and join the arrays that it returns.
 
-    A block has about `most` runs at most, and `memory` is that of one run. An interruption cancels
-    the blocks that have not begun, and sets the flag `stop`, which threads can see.
+    A block has up to `block_size` runs, and `memory` is that of one run. An interruption cancels
+    the blocks that have not begun, and sets the flag `stop`, which only threads can see.
     """
     if executor is not None and not isinstance(executor, futures.Executor):
         raise TypeError(
             f"executor must be a concurrent.futures.Executor, got {executor!r:.60}; "
             "for Dask, pass client.get_executor()"
         )
-    n_blocks = min(max(math.ceil(runs / most), 2 * cores()), runs)
+    n_blocks = min(max(math.ceil(runs / block_size), 2 * cores()), runs)
     stop, pending = np.zeros(1, bool), deque[futures.Future[Any]]()
     with ExitStack() as cleanup:
         if executor is None:

@@ -223,18 +223,19 @@ def measure(x: Floats, factor: Any, out: Record, cell: Any, squares: Floats, n_a
 
 @helper
 def keep(x: Floats, out: Record, cell: Any) -> None:
-    """Record the weights, if this is one of the last times, for which there is room."""
+    """Record the weights, if there is a slot for this time."""
     run, row, time = cell
-    slot = time - (out.rmse.shape[3] - out.weights.shape[3])
+    times_left_out = out.rmse.shape[3] - out.weights.shape[3]
+    slot = time - times_left_out
     for i in range(x.shape[1] if slot >= 0 else 0):
         for j in range(len(x)):
             out.weights[run, row, i, slot, j] = x[j, i]
 
 
-def interruptibly(call: Callable[[Bools], Any], size: int) -> Any:
-    """``call(stop)``. With many steps or states it gets a thread, so that Ctrl-C is heard."""
+def interruptibly(call: Callable[[Bools], Any], n_steps: int, n_weights: int = 1) -> Any:
+    """``call(stop)``, in another thread if it could be long, so that this one can hear Ctrl-C."""
     stop = np.zeros(1, bool)
-    if size < 10_000:
+    if n_steps**2 * n_weights < 10**9:  # short, even if every step looks at all later ones
         return call(stop)
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -287,7 +288,7 @@ class Learner(ABC):
             times = np.arange(every, data.n_steps + 1, every)
         marks = np.concatenate([[0], times if estimate.scored else times[:0], [data.n_steps]])
         learning = partial(self.record, data, marks[None], False)
-        out = interruptibly(learning, data.n_steps + estimate.n_states)
+        out = interruptibly(learning, data.n_steps, len(estimate.initial))
 
         weights = out.weights.ravel()
         largest = float(max(data.rewards.max(initial=0), -data.rewards.min(initial=0)))
@@ -305,7 +306,7 @@ def _size_of_returns(data: Episodes, gamma: float, largest: float) -> float:
     ends, earned = lengths.cumsum(), np.r_[0, data.rewards.cumsum()]
     returns = np.abs(earned[ends].repeat(lengths) - earned[:-1])  # undiscounted
     peaks = np.maximum.reduceat(returns, ends - lengths)  # the largest in each episode
-    # A time limit cuts a long episode into pieces, so add up the pieces for each real ending.
+    # A time limit cuts an episode into pieces. Uncut, it would earn the sum of their returns.
     truncated, endings = ~data.dones[ends - 1], max(data.dones.sum(), 1)
     seen = max(peaks.max(), peaks[truncated].sum() / endings)
     possible = math.inf if gamma == 1 else largest / (1 - gamma)

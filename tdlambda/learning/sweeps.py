@@ -220,9 +220,10 @@ def _run(
     times = np.arange(times.start, times.stop, times.step) if isinstance(times, range) else times
     scale = float(np.abs(mrp.outcomes.reward).max())
     task = partial(_block_of_runs, learner, sampler, times, keep_iterates, scale)
-    memory = sampler.steps + 4 * k * learner.shape[1]  # numbers that one run holds at a time
-    most = min(_BLOCK_STEPS, _BLOCK_UPDATES / settings) / sampler.steps
-    results = parallel.by_run(task, checks.generator(rng), runs, most, memory, executor, progress)
+    memory = sampler.steps + 4 * k * learner.shape[1]  # a sample, and a few arrays like x
+    block_size = min(_BLOCK_STEPS, _BLOCK_UPDATES / settings) / sampler.steps
+    rng = checks.generator(rng)
+    results = parallel.by_run(task, rng, runs, block_size, memory, executor, progress)
     rmse, iterates, weights, diverged = (np.moveaxis(each, 0, 2) for each in results)
     alphas = learner.alphas.given
     return Sweep(
@@ -253,7 +254,8 @@ def _block_of_runs(
 ) -> tuple[Floats, Floats, Floats, Bools]:
     """Draw some runs end to end, and learn from them all in one compiled call."""
     data = sampler.draw(rngs)
-    marks = sampler.budget * np.arange(len(rngs))[:, None] + np.r_[0, times, sampler.budget]
+    beginnings = sampler.budget * np.arange(len(rngs))
+    marks = beginnings[:, None] + np.r_[0, times, sampler.budget]
     if sampler.unit == "episodes":
         marks = data.offsets[marks]
     out = learner.record(data, marks, keep_iterates, stop)

@@ -134,7 +134,7 @@ def td_lambda(
                 if features is None and w.place[s] < 0:
                     w.eligible[live], w.place[s], w.z[live] = s, live, 0.0
                     live += 1
-                if len(alphas) > 1 or n == 0:
+                if n == 0 or len(alphas) > 1:  # constant step sizes have a single row
                     for i in range(n_alphas):
                         w.alpha[i] = alphas[n, i]
 
@@ -162,14 +162,15 @@ def td_lambda(
                 if history is not None:
                     variants.note_step(history, w, dutch, average, live, t, n)
 
+                # Traces end with the episode. Every 32 steps, drop those that have faded.
                 forget_all = last[t] or lam == 0
-                if forget_all or (t - began) % 32 == 31:  # now and then, drop the faded traces
+                if forget_all or (t - began) % 32 == 31:
                     floor = np.inf if forget_all else negligible
                     if dutch is not None:
                         variants.drop_dutch_traces(w, dutch, live, floor, last[t])
                     live = _drop_traces(w, features, live, floor)
                     began = t + 1 if last[t] else began
-                    if out.stop[0]:
+                    if out.stop[0]:  # Ctrl-C
                         break
 
             if out.stop[0]:
@@ -192,7 +193,7 @@ def _drop_traces(w: Workspace, features: Floats | None, live: int, floor: float)
     for j in range(live):
         state = w.eligible[j]
         w.place[state] = -1
-        if w.z[j] >= floor:
+        if abs(w.z[j]) >= floor:
             w.eligible[kept], w.place[state], w.z[kept] = state, kept, w.z[j]
             kept += 1
     return kept
@@ -228,7 +229,8 @@ class TDLambda(Learner):
         return name if self.average_from is None else f"{name}, averaged"
 
     def learn(self, data: Episodes, out: Record) -> None:
-        w, n_alphas = self._workspace(alone=out.weights.size == len(out.initial)), self.shape[1]
+        n_runs, n_lams, n_alphas, _ = out.rmse.shape
+        w = self._workspace(alone=n_runs == n_lams == n_alphas == 1)
         last = np.zeros(data.n_steps, bool)
         last[data.offsets[data.offsets > 0] - 1] = True
         td_lambda(

@@ -104,7 +104,7 @@ class Sampler(NamedTuple):
     reachable: Bools
     budget: int
     unit: str  # "episodes" or "steps"
-    steps: float  # on average, if the episodes are counted
+    steps: float  # if the episodes are counted, a bound on the mean
 
     def draw(self, rngs: Sequence[np.random.Generator]) -> Episodes:
         """One sample for each generator, laid end to end."""
@@ -122,8 +122,9 @@ class Sampler(NamedTuple):
                     checks.within_limit("these long episodes", t, 4 * checks.MAX_STEPS, "steps")
                     room = 2 * room + 1
                     steps = [np.resize(column, room) for column in steps]
-                begin, end = (t, episode), (goal, total) if in_steps else (room, goal)
-                t, episode = _walk(self.model, self.time_limit, rng, (*steps, offsets), begin, end)
+                end = (goal, total) if in_steps else (room, goal)  # a step, and an episode
+                columns = (*steps, offsets)
+                t, episode = _walk(self.model, self.time_limit, rng, columns, (t, episode), end)
             if t > offsets[episode]:  # the budget has cut an episode short
                 episode += 1
                 offsets[episode] = t

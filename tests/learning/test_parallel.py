@@ -77,6 +77,8 @@ def test_an_error_in_a_run_reaches_the_caller():
         "td.sweep(chain, lam=1, alpha=[1e-9] * 64, runs=2, steps=steps, true_values=chain.r)",
         "td.learn(data, n_states=10**6, gamma=1, lam=1, alpha=1e-9)",
         "td.learn_forward(data, n_states=10**6, gamma=1, lam=1 - 1e-9, alpha=1e-9)",
+        "td.learn_forward(td.problems.coin_chain().sample(steps=min(steps, 9000)), gamma=1,"
+        " lam=1 - 1e-9, alpha=1e-9, features=np.ones((2, 10**4)))",
         "td.n_step_returns(data, np.zeros(10**6), gamma=1, n=steps // 2)",
     ],
 )
