@@ -24,11 +24,27 @@ def names(path):
         'id,Surname,Forename\n007,A,"Ünë,"\nb,B,\n',
         'id,Name,Surname\n007,"Ünë,",A\nb,B,\n',
         'id,given_name,family_name\n007,"Ünë,",A\nb,B,\n',
+        '```csv\nid,name\n007,"Ünë, A"\nb,B\n```\n',
+        '~~~\nid,name\n007,"Ünë, A"\n~~~\n\n~~~csv\nid,name\nb,B\n~~~\n',
+        'id,name\n---,----\n007,"Ünë, A"\n* * *\nb,B\n______\n',
     ],
 )
 def test_rosters(tmp_path, text):
     (tmp_path / "r.csv").write_bytes(text.encode())
     assert names(tmp_path / "r.csv") == {"007": "Ünë, A", "b": "B"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("id\nAnn Lee\nBo\nCy Dee\n", {"Ann Lee": "", "Bo": "", "Cy Dee": ""}),
+        ("id,name\na,\nb,\nc 1,C\n", {"a": "", "b": "", "c 1": "C"}),
+        ("id\n#001\n_b\n李\n", {"#001": "", "_b": "", "李": ""}),
+    ],
+)
+def test_unusual_ids_are_students_too(tmp_path, text, expected):
+    (tmp_path / "r.csv").write_text(text, "utf-8")
+    assert names(tmp_path / "r.csv") == expected
 
 
 @pytest.mark.parametrize(
@@ -43,6 +59,11 @@ def test_rosters(tmp_path, text):
         (b"id,Nachname\na,B\n", "if 'Nachname' holds students' names"),
         (b"id,id\na,b\n", "two columns"),
         (b"id\n", "no students"),
+        (b"```\nid\n```\n", "no students"),
+        (b"id,name\na,A\n?,B\n", r"line 3: the id '\?' has no letter or digit"),
+        (b"id\na\n# joined late\nb\n", "line 3: '# joined late' looks like a note"),
+        (b"id,name\na,A\n(1 row)\n", r"line 3: '\(1 row\)' looks like a note"),
+        (b"id,name\na,A\nb,B\nTotal,2\n", "line 4: 'Total' looks like a note"),
         ("id\né".encode("cp1252"), "CSV UTF-8"),
     ],
 )
@@ -106,6 +127,11 @@ def test_a_round_trip_with_the_platform(tmp_path, platform):
     submit(tmp_path / "in" / path, work)
     assert [row["status"] for row in grade(folder).values()] == ["graded", "missing"]
     assert (folder / "upload.csv").read_text("utf-8") == upload
+
+
+def test_a_roster_pasted_with_its_fence_has_only_its_students(tmp_path):
+    folder = release_to(tmp_path, "```csv\nid,name\na,A\nb,B\n```\n")
+    assert list(read_record(folder)["students"]) == ["a", "b"]
 
 
 def test_an_item_out_of_another_total_is_never_filled(tmp_path):

@@ -56,6 +56,7 @@ _NAMES = [
     r"(last|family|sur) ?name|last",
 ]
 _POINTS = re.compile(r"(?:Total Pts: |MaxPoints:)([\d.]+)")
+_DECORATION = re.compile(r"(```|~~~).*|[\W_]*")  # a Markdown fence, or a line of dashes or the like
 
 
 def _platform(columns: set[str]) -> str | None:
@@ -74,7 +75,10 @@ def read_roster(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     identifying = [name for name in table.headings if name in layout.identifying]
     points = {h: m[1] for h in table.headings.values() if (m := _POINTS.search(h))}
     students: dict[str, Any] = {}
-    for place, row in table.rows:
+    rows = [(place, row) for place, row in table.rows if not _is_decoration(row)]
+    if platform == PLAIN:
+        _refuse_notes(rows, naming)
+    for place, row in rows:
         ids = [row.get(name, "") for name in layout.ids]
         ids = [each.removeprefix("#") if platform == "Brightspace" else each for each in ids]
         if platform == "Canvas" and not any(ids):  # rows about the assignments
@@ -85,6 +89,8 @@ def read_roster(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         student = next(filter(None, ids), "")
         if not student or student.casefold() in map(str.casefold, students):
             raise ValueError(f"{place}: the id {student!r} is empty or was used before")
+        if not any(map(str.isalnum, student)):
+            raise ValueError(f"{place}: the id {student!r} has no letter or digit")
         if short := [each for each in ids if re.fullmatch(r"\d([.,]\d+)?E\+\d+", each, re.I)]:
             raise ValueError(f"{place}: a spreadsheet has shortened the id to {short[0]}")
         name = " ".join(row[each] for each in naming).strip()
@@ -94,6 +100,25 @@ def read_roster(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         raise ValueError(f"{path} lists no students")
     items = [heading for name, heading in table.headings.items() if name not in identifying]
     return students, {"platform": platform, "items": {item: points.get(item) for item in items}}
+
+
+def _is_decoration(row: files.Row) -> bool:
+    return bool(_DECORATION.fullmatch("".join(row.values())))
+
+
+def _refuse_notes(rows: list[tuple[str, files.Row]], naming: list[str]) -> None:
+    """A list is typed or pasted, so it may have a remark or a total among its students."""
+    spaced = sum(" " in row["id"] for _, row in rows)
+    spaces_are_usual = spaced > len(rows) / 2
+    for place, row in rows:
+        name = "".join(row[each] for each in naming)
+        is_remark = " " in row["id"] and not spaces_are_usual
+        is_total = re.fullmatch(r"totals?:?", row["id"], re.I)
+        if (is_remark or is_total) and not any(map(str.isalpha, name)):
+            raise ValueError(
+                f"{place}: {row['id']!r} looks like a note. Remove the line, or if it is a "
+                "student's id, give their name in a column called name"
+            )
 
 
 def _name_columns(path: Path, headings: dict[str, str], platform: str) -> list[str]:
