@@ -23,7 +23,7 @@ from jupyter_book.sphinx import build_sphinx
 from nbformat.sign import NotebookNotary
 
 # A lecture hall may have no network, so JupyterLab must not wait for news or updates.
-# labconfig/ turns off its question about news, and the extensions that nbgrader brings with it.
+# labconfig/ turns off its question about news.
 LAB_SETTINGS = {"JUPYTER_CONFIG_PATH": str(Path(__file__).resolve().parent)}
 LAB = [
     sys.executable,
@@ -201,7 +201,8 @@ def pdf(_: list[str]) -> None:
     log = folder / "tdlambda.log"
     faults = TEX_FAULT.findall(log.read_text("utf-8", errors="replace"))
     if failed or faults:
-        sys.exit("\n".join([*dict.fromkeys(faults), f"LaTeX found faults: see {log}"]))
+        distinct = dict.fromkeys(faults)
+        sys.exit("\n".join([*distinct, f"LaTeX found faults: see {log}"]))
     print("The PDF is", folder / "tdlambda.pdf")
 
 
