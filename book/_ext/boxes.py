@@ -34,10 +34,11 @@ def title(env: BuildEnvironment, page: str, box: nodes.Element) -> list[nodes.No
     if not isinstance(heading, nodes.title):
         return [nodes.Text(box.tagname.title())]  # a note or a warning
     given = [child.deepcopy() for child in heading.children]
-    kind = box.get("realtype") or ("exercise" if "exercise" in box["classes"] else "")
-    if kind and not heading.astext().startswith("Exercise"):
-        return [nodes.Text(f"{kind.title()} {number(env, page, box)}".strip()), *given]
-    return given
+    kind = "exercise" if "exercise" in box["classes"] else box.get("realtype")
+    if not kind or heading.astext().startswith("Exercise"):
+        return given
+    kind_and_number = f"{kind.title()} {number(env, page, box)}".strip()
+    return [nodes.Text(kind_and_number), *given]
 
 
 def body(box: nodes.Element) -> list[nodes.Node]:
@@ -56,9 +57,10 @@ def finish_proofs(app: Sphinx, tree: nodes.document) -> None:
     for proof in list(tree.findall(is_proof)):
         opening = proof[0]
         rest = opening[0].removeprefix("Proof.")
-        stands_apart = rest == " Of "  # from its statement, to which a reference follows
-        opening[0] = nodes.Text(" of " if stands_apart else rest)
-        opening.insert(0, nodes.emphasis(text="Proof" if stands_apart else "Proof."))
+        if rest == " Of ":  # it stands apart from its statement, to which a reference follows
+            opening[:1] = [nodes.emphasis(text="Proof"), nodes.Text(" of ")]
+        else:
+            opening[:1] = [nodes.emphasis(text="Proof."), nodes.Text(rest)]
         if not isinstance(proof[-1], nodes.paragraph):
             proof += nodes.paragraph()
         proof[-1] += [nodes.Text(" "), nodes.math(text=r"\square", classes=["qed"])]

@@ -17,11 +17,15 @@ import tdlambda.course
 
 logger = logging.getLogger(__name__)
 
-SOURCES, KEPT = BOOK / "practice/web", BUILD / "browser"
+SOURCES = BOOK / "practice/web"
+KEPT = BUILD / "browser"
 PINNED = ["package.json", "package-lock.json", "numpy.txt", "editor.js", "charts.js"]
 PYODIDE = [
-    *("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm"),
-    *("pyodide-lock.json", "python_stdlib.zip"),
+    "pyodide.mjs",
+    "pyodide.asm.mjs",
+    "pyodide.asm.wasm",
+    "pyodide-lock.json",
+    "python_stdlib.zip",
 ]
 PLATFORM = ["--platform=pyemscripten_2026_0_wasm32", "--python-version=3.14"]
 WITHOUT = "the practice boxes offer their notebooks, and the explorer is a still figure"
@@ -29,8 +33,10 @@ WITHOUT = "the practice boxes offer their notebooks, and the explorer is a still
 
 def obtain(may_fetch: bool) -> bool:
     """Whether the files are there, after fetching them if need be."""
-    texts = [file.read_bytes() for file in [Path(__file__), *(SOURCES / name for name in PINNED)]]
-    record, digest = KEPT / "digest", hashlib.sha256(repr(texts).encode()).hexdigest()
+    pins = [SOURCES / name for name in PINNED]
+    contents = [file.read_bytes() for file in [Path(__file__), *pins]]
+    digest = hashlib.sha256(repr(contents).encode()).hexdigest()
+    record = KEPT / "digest"
     if record.exists() and record.read_text("ascii") == digest:
         return True
     if not may_fetch:
@@ -65,12 +71,16 @@ def fetch(npm: str) -> None:
     next(KEPT.glob("numpy-*.whl")).rename(site / "numpy.whl")
     for name in PYODIDE:
         shutil.copy(modules / "pyodide" / name, site)
+    (site / "licences.txt").write_text(licences_in(modules), "utf-8")
+
+
+def licences_in(modules: Path) -> str:
     licences = [
         f"{file.parent.relative_to(modules).as_posix()}\n\n{file.read_text('utf-8')}"
         for file in sorted(modules.rglob("LICENSE*"))
     ]
     licences.append("pyodide\n\nMozilla Public License 2.0: https://github.com/pyodide/pyodide")
-    (site / "licences.txt").write_text("\n\n\n".join(licences), "utf-8")
+    return "\n\n\n".join(licences)
 
 
 def publish(folder: Path) -> None:

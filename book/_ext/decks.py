@@ -72,10 +72,12 @@ class Derivation(SphinxDirective):
             if line.count("&") != 2:
                 raise self.error(f"expected `left side & right side & reason`, got {line!r}")
             left, right, reason = line.split("&")
-            row = nodes.container(classes=["fragment"] if derivation.children else [])
+            is_first = not derivation.children
+            row = nodes.container(classes=[] if is_first else ["fragment"])
             for side in [left, "{}" + right]:  # the braces give a leading = its space
                 row += nodes.paragraph("", "", nodes.math(text=r"\displaystyle " + side))
-            row += nodes.paragraph("", "", *self.parse_inline(reason.strip())[0])
+            words, _ = self.parse_inline(reason.strip())
+            row += nodes.paragraph("", "", *words)
             derivation += row
         return [derivation]
 
@@ -124,23 +126,34 @@ def demonstrations(tree: nodes.document) -> list[nodes.Node]:
     return [page]
 
 
+def time_span(plan: list[int], position: int) -> str:
+    """When a topic starts and ends, in a plan that gives the minutes of each."""
+    start, minutes, total = sum(plan[:position]), plan[position], sum(plan)
+    if minutes == 0:
+        return f"left out of {total} min"
+    return f"{start}–{start + minutes} of {total} min"
+
+
 def add_timings(tree: nodes.document) -> None:
     """Open the notes of each topic with its place on the clock, and the lecture's with them all."""
     topics = [notes for notes in notes_in(tree) if notes["notes"]]
-    plans = list(zip(*(notes["notes"]["minutes"] for notes in topics)))
+    minutes = [notes["notes"]["minutes"] for notes in topics]
+    long_plan = [long for long, _ in minutes]
+    short_plan = [short for _, short in minutes]
     timetable = nodes.bullet_list(classes=["timetable"])
-    for count, notes in enumerate(topics):
-        spans = [
-            f"{sum(plan[:count])}–{sum(plan[: count + 1])} of {sum(plan)} min"
-            if plan[count]
-            else f"left out of {sum(plan)} min"
-            for plan in plans
-        ]
+    for position, notes in enumerate(topics):
+        spans = f": {time_span(long_plan, position)}; {time_span(short_plan, position)}."
         topic = nodes.strong(text=notes["notes"]["topic"])
-        timing = nodes.paragraph("", "", topic, nodes.Text(": " + "; ".join(spans) + "."))
+        timing = nodes.paragraph("", "", topic, nodes.Text(spans))
         notes.insert(0, timing)
         timetable += nodes.list_item("", timing.deepcopy())
-    tree.next_node(nodes.section).insert(1, nodes.container("", timetable, notes={}))
+    lecture = tree.next_node(nodes.section)
+    lecture.insert(1, nodes.container("", timetable, notes={}))  # just after its title
+
+
+def is_picture(node: nodes.Node) -> bool:
+    """An image, or the HTML of a slider."""
+    return isinstance(node, nodes.image | nodes.raw)
 
 
 def lay_out_cell(cell: nodes.Element) -> None:
@@ -148,16 +161,31 @@ def lay_out_cell(cell: nodes.Element) -> None:
     parts = {part.get("nb_element"): part for part in cell.findall(nodes.container)}
     result = nodes.container(classes=["result"])
     for output in parts.get("cell_code_output", nodes.container()).children:
-        is_picture = output.next_node(
-            lambda node: isinstance(node, nodes.image | nodes.raw), include_self=True
-        )
-        result += nodes.container("", output, classes=["picture" if is_picture else "printed"])
+        picture = output.next_node(is_picture, include_self=True)
+        result += nodes.container("", output, classes=["picture" if picture else "printed"])
     code = [] if "hide_mode" in cell else [parts["cell_code_source"]]
     cell.replace_self(nodes.container("", *code, result, classes=["demonstration"]))
 
 
 def html(text: str) -> nodes.raw:
     return nodes.raw(text=text, format="html")
+
+
+def lay_out_slide(slide: nodes.section) -> None:
+    """Its title, then its content, then its notes."""
+    if slide.next_node(nodes.section):
+        logger.warning("a slide has one heading, `##`, and none below it", location=slide)
+    for cell in code_in(slide):
+        lay_out_cell(cell)
+    for image in slide.findall(nodes.image):  # deck.css fits it to the room that is left
+        image.attributes.pop("width", None)
+        image.attributes.pop("height", None)
+    notes = notes_in(slide)
+    for box in notes:
+        box.parent.remove(box)
+    title, *content = slide.children
+    slide[:] = [title, nodes.container("", *content, classes=["content"])]
+    slide += [html('<aside class="notes">'), *notes, html("</aside>")]
 
 
 def lay_out(app: Sphinx, tree: nodes.document, page: str) -> None:
@@ -168,19 +196,7 @@ def lay_out(app: Sphinx, tree: nodes.document, page: str) -> None:
     for cell in code_in(slides[0]):  # the imports, which only the notebook needs
         cell.parent.remove(cell)
     for slide in slides:
-        if slide.next_node(nodes.section):
-            logger.warning("a slide has one heading, `##`, and none below it", location=slide)
-        for cell in code_in(slide):
-            lay_out_cell(cell)
-        for image in slide.findall(nodes.image):  # deck.css fits it to the room that is left
-            image.attributes.pop("width", None)
-            image.attributes.pop("height", None)
-        notes = notes_in(slide)
-        for box in notes:
-            box.parent.remove(box)
-        title, *content = slide.children
-        slide[:] = [title, nodes.container("", *content, classes=["content"])]
-        slide += [html('<aside class="notes">'), *notes, html("</aside>")]
+        lay_out_slide(slide)
     slides[0]["ids"].insert(0, "title-slide")
     tree[:] = slides
 

@@ -69,15 +69,16 @@ def write_zip(site: Path) -> None:
 def write_notebooks_as_scripts(site: Path) -> None:
     """A page opened from disk may load a script, but no other file. See _static/download.js."""
     for notebook in site.rglob("*.ipynb"):
-        arguments = f"{json.dumps(notebook.name)}, {json.dumps(notebook.read_text('utf-8'))}"
-        Path(f"{notebook}.js").write_text(f"saveNotebook({arguments});\n", "utf-8")
+        name, content = json.dumps(notebook.name), json.dumps(notebook.read_text("utf-8"))
+        Path(f"{notebook}.js").write_text(f"saveNotebook({name}, {content});\n", "utf-8")
 
 
 def start_downloads(app: Sphinx, builder: Builder) -> None:
     """Build the wheel while the pages are written, and the rest when every notebook is there."""
     if builder.format != "html":
         return
-    site, is_draft = Path(app.outdir), app.config.run_only is not None
+    site = Path(app.outdir)
+    is_draft = app.config.run_only is not None
     wheel = None if is_draft else ThreadPoolExecutor(1).submit(build_wheel, site / FOLDER)
 
     def finish(app: Sphinx, error: Exception | None) -> None:

@@ -1,5 +1,6 @@
 """The explorer's numbers: squared bias and variance for each problem, budget, λ and α."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ LAMS = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1]
 ALPHAS = [0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1]
 BUDGETS = [2, 5, 10, 20, 50, 100]
 RUNS = 1000
+PARTS = ["bias2", "variance", "mse"]
+SHAPE = (len(BUDGETS), len(LAMS), len(ALPHAS))
 
 Table = dict[str, Any]  # arrays with the axes (budget, λ, α)
 
@@ -28,46 +31,51 @@ def offline(mrp: td.MRP) -> Table:
     curves = td.exact.error_curves(
         mrp, lam=LAMS, alpha=ALPHAS, episodes=max(BUDGETS), update="offline"
     )
-    table = {
-        part: np.moveaxis(getattr(curves, part)[..., np.subtract(BUDGETS, 1)], -1, 0)
-        for part in ("bias2", "variance", "mse")
-    }
-    limits = [[td.exact.max_stable_alpha(mrp, lam=lam)] for lam in LAMS]
-    unstable = np.greater_equal(ALPHAS, limits)
-    return table | {"diverged": np.broadcast_to(unstable, table["mse"].shape)}
+    table = {}
+    for part in PARTS:
+        by_episode = getattr(curves, part)
+        table[part] = np.array([by_episode[..., budget - 1] for budget in BUDGETS])
+    limits = [td.exact.max_stable_alpha(mrp, lam=lam) for lam in LAMS]
+    unstable = [[alpha >= limit for alpha in ALPHAS] for limit in limits]
+    table["diverged"] = np.broadcast_to(unstable, SHAPE)
+    return table
 
 
 def online(mrp: td.MRP) -> Table:
     """Simulated. `diverged` counts the runs that had diverged at the end of each budget."""
-    splits = [
-        td.sweep(
-            mrp, lam=LAMS, alpha=ALPHAS, runs=RUNS, episodes=n, record_at=[n], rng=0, progress=False
-        ).bias_variance()
-        for n in BUDGETS
-    ]
-    parts = ("bias2", "variance", "mse", "bias2_error", "variance_error", "mse_error")
-    table = {part: np.array([getattr(split, part)[..., 0] for split in splits]) for part in parts}
-    # Where states are revisited a trace can near 1 / (1 - λ), and a step above 2 grows an error.
-    can_overshoot = np.greater(ALPHAS, 2 * np.subtract(1, LAMS).round(2)[:, None])
-    return table | {
-        "diverged": np.array([split.diverged for split in splits]),
-        "overshoots": np.broadcast_to(
-            can_overshoot & (mrp.visits.max() > 1.001), table["mse"].shape
-        ),
-    }
+    sweep = partial(td.sweep, mrp, lam=LAMS, alpha=ALPHAS, runs=RUNS, rng=0, progress=False)
+    splits = [sweep(episodes=budget, record_at=[budget]).bias_variance() for budget in BUDGETS]
+    standard_errors = [f"{part}_error" for part in PARTS]
+    table = {}
+    for part in PARTS + standard_errors:
+        table[part] = np.array([getattr(split, part)[..., 0] for split in splits])
+    table["diverged"] = np.array([split.diverged for split in splits])
+    table["overshoots"] = np.broadcast_to(can_overshoot(mrp), SHAPE)
+    return table
+
+
+def can_overshoot(mrp: td.MRP) -> list[list[bool]]:
+    """Where states are revisited a trace can near 1 / (1 - λ), and αz above 2 grows an error."""
+    revisits = mrp.visits.max() > 1.001
+    limits = [2 * round(1 - lam, 2) for lam in LAMS]  # rounded, since 1 - 0.9 is just below 0.1
+    return [[revisits and alpha > limit for alpha in ALPHAS] for limit in limits]
 
 
 def best(table: Table) -> list[list[int]]:
     """For each budget, the indices of the λ and the α with the least MSE."""
-    return [[int(i) for i in np.unravel_index(mse.argmin(), mse.shape)] for mse in table["mse"]]
+    places = [np.unravel_index(mse.argmin(), mse.shape) for mse in table["mse"]]
+    return [[int(lam), int(alpha)] for lam, alpha in places]
+
+
+def four_figures(value: float) -> float | None:
+    """JSON has no infinity, so an overflow is None."""
+    return float(f"{value:.4g}") if value < 1e300 else None
 
 
 def as_lists(table: Table) -> Table:
-    """Four figures each. JSON has no infinity, so an overflow is None."""
-    short = np.vectorize(lambda x: float(f"{x:.4g}") if x < 1e300 else None, otypes=[object])
-    return {part: short(1.0 * values).tolist() for part, values in table.items()} | {
-        "best": best(table)
-    }
+    shorten = np.vectorize(four_figures, otypes=[object])
+    lists = {part: shorten(values.astype(float)).tolist() for part, values in table.items()}
+    return lists | {"best": best(table)}
 
 
 def compute() -> dict[str, Any]:

@@ -97,8 +97,10 @@ def with_palette(encoded: str) -> str:
     picture = Image.open(io.BytesIO(base64.b64decode(encoded)))
     white = Image.new("RGBA", picture.size, "white")
     opaque = Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
+    # Truer to the colours than the faster method of a slider, whose reader waits for every frame.
+    reduced = opaque.quantize(method=Image.Quantize.MAXCOVERAGE)
     png = io.BytesIO()
-    opaque.quantize(method=Image.Quantize.MAXCOVERAGE).save(png, "png", dpi=picture.info.get("dpi"))
+    reduced.save(png, "png", dpi=picture.info.get("dpi"))
     return base64.b64encode(png.getvalue()).decode()
 
 
@@ -109,38 +111,50 @@ def shrink_pictures(notebook: NotebookNode) -> None:
                 output.data["image/png"] = with_palette(output.data["image/png"])
 
 
-def fingerprint(notebook: NotebookNode) -> str:
-    """A digest of all that a page's outputs depend on. That leaves out prose and captions."""
+def code_of(notebook: NotebookNode) -> list[str]:
+    return [cell.source for cell in code_cells(notebook)]
+
+
+def fingerprint(code: list[str]) -> str:
+    """A digest of all that the results of some code depend on."""
     package = sorted((ROOT / "tdlambda").rglob("*.py"))
     files = [*package, ROOT / "requirements.txt", Path(__file__)]
-    texts = [sys.version, *(file.read_text("utf-8") for file in files)]
-    texts += [cell.source for cell in code_cells(notebook)]
-    return hashlib.sha256(repr(texts).encode()).hexdigest()
+    texts = [file.read_text("utf-8") for file in files]
+    return hashlib.sha256(repr([sys.version, texts, code]).encode()).hexdigest()
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file in one step, so that Ctrl-C leaves no half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(".part")
+    unfinished.write_text(text, "utf-8")
+    unfinished.replace(path)
 
 
 def kept_path(page: str) -> Path:
     return BUILD / "executed" / f"{page}.ipynb"
 
 
-def kept_run(page: str, notebook: NotebookNode) -> NotebookNode | None:
+def kept_run(page: str, code: list[str]) -> NotebookNode | None:
     """The page's last run, if that still holds."""
     if not kept_path(page).exists():
         return None
     kept = nbformat.read(kept_path(page), 4)
-    return kept if kept.metadata.fingerprint == fingerprint(notebook) else None
+    return kept if kept.metadata.fingerprint == fingerprint(code) else None
 
 
-def new_run(page: str, notebook: NotebookNode) -> NotebookNode:
+def new_run(page: str, code: list[str]) -> NotebookNode:
     print(f"Running {page}\n", end="", flush=True)  # in one piece, since threads share the screen
-    path, current = kept_path(page), fingerprint(notebook)
-    code = [v4.new_code_cell(cell.source) for cell in code_cells(notebook)]
-    executed = execute(v4.new_notebook(cells=code, metadata={"fingerprint": current}))
+    cells = [v4.new_code_cell(source) for source in code]
+    executed = execute(v4.new_notebook(cells=cells, metadata={"fingerprint": fingerprint(code)}))
     shrink_pictures(executed)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_suffix(".part")  # so that Ctrl-C leaves no half of a notebook
-    nbformat.write(executed, unfinished)
-    unfinished.replace(path)
+    write_whole(kept_path(page), nbformat.writes(executed))
     return executed
+
+
+def may_run(env: BuildEnvironment, page: str) -> bool:
+    """A draft runs only the pages that it is given."""
+    return env.config.run_only is None or page in env.config.run_only
 
 
 def start_runs(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
@@ -152,13 +166,12 @@ def start_runs(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
         path = Path(env.doc2path(page))
         if path.suffix != ".ipynb":
             continue
-        notebook = for_readers(nbformat.read(path, 4))
-        may_run = app.config.run_only is None or page in app.config.run_only
-        KEPT[page] = kept_run(page, notebook)
-        if KEPT[page] is None and may_run:
-            RUNNING[page] = pool.apply_async(new_run, (page, notebook))
+        code = code_of(for_readers(nbformat.read(path, 4)))
+        KEPT[page] = kept_run(page, code)
+        if KEPT[page] is None and may_run(env, page):
+            RUNNING[page] = pool.apply_async(new_run, (page, code))
     pool.close()
-    pages.sort(key=lambda page: page in RUNNING)
+    pages.sort(key=lambda page: page in RUNNING)  # Sphinx reads these last
 
 
 def add_outputs(app: Sphinx, page: str, text: list[str]) -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import nbformat
 import notebooks
-import tdgrade
 import widgets
 from sphinx.application import Sphinx
 from tdgrade.assignment import CASES_ID, Assignment
@@ -19,31 +18,38 @@ MARKER = re.compile(r"^<!-- handout of (\S+) -->$", re.MULTILINE)
 
 def handout_of(source: Path) -> nbformat.NotebookNode:
     """Making one runs the model answers, so it is kept until what it depends on changes."""
-    files = [source, *sorted(Path(tdgrade.__file__).parent.glob("*.py"))]
+    files = [source, *widgets.GRADER_FILES]
     handout = widgets.kept(source.stem, files, lambda: Assignment(source).handout())
     return nbformat.from_dict(handout)
+
+
+def is_on_the_page(cell: nbformat.NotebookNode) -> bool:
+    """The page leaves out what is of use only in a notebook."""
+    is_blank_answer = cell.source == "YOUR ANSWER HERE"
+    is_for_checking = cell.id == CASES_ID or cell.source.startswith("td.course.check")
+    return not (is_blank_answer or is_for_checking)
+
+
+def as_markdown(cell: nbformat.NotebookNode) -> str:
+    return cell.source if cell.cell_type == "markdown" else f"```python\n{cell.source}\n```"
 
 
 def page_text(app: Sphinx, page: str, source: Path) -> str:
     app.env.note_dependency(str(source))
     handout = handout_of(source)
+    text = "\n\n".join(as_markdown(cell) for cell in handout.cells if is_on_the_page(cell))
+    title, _, body = text.partition("\n")
+    handout.cells = notebooks.install_cells(app.config) + handout.cells
     path = Path(app.doctreedir, "handouts", source.name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    setting_up = notebooks.install_cells(app.config)
-    nbformat.write(nbformat.from_dict(handout | {"cells": setting_up + handout.cells}), path)
-    link = Path(os.path.relpath(path, Path(app.srcdir, page).parent)).as_posix()
-    blocks = [
-        cell.source if cell.cell_type == "markdown" else f"```python\n{cell.source}\n```"
-        for cell in handout.cells
-        if cell.source != "YOUR ANSWER HERE" and not cell.source.startswith("td.course.check")
-        if cell.id != CASES_ID
-    ]
-    title, _, blocks[0] = blocks[0].partition("\n")
+    nbformat.write(handout, path)
+    page_folder = Path(app.srcdir, page).parent
+    link = Path(os.path.relpath(path, page_folder)).as_posix()
     download = (
         f"Work in the notebook {{download}}`{source.name} <{link}>`. "
         "{ref}`setup` says how to run it. This page is a copy."
     )
-    return "\n\n".join([title, download, *blocks])
+    return "\n\n".join([title, download, body])
 
 
 def fill(app: Sphinx, page: str, text: list[str]) -> None:

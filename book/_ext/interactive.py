@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import browser_files
+import execution
 import practising
 import showing
 import widgets
@@ -19,27 +20,34 @@ def kinds(tree: nodes.document) -> set[str]:
     return {node["kind"] for node in tree.findall(widgets.widget)} - {"draft"}
 
 
+def pages_with_libraries(env: BuildEnvironment) -> set[str]:
+    """The set is an attribute of the environment, which Sphinx keeps between builds."""
+    return vars(env).setdefault("pages_with_libraries", set())
+
+
 def note_needs(app: Sphinx, tree: nodes.document) -> None:
     if kinds(tree) & set(LIBRARIES):
-        vars(app.env).setdefault("needing_libraries", set()).add(app.env.docname)
+        pages_with_libraries(app.env).add(app.env.docname)
 
 
 def add_libraries(app: Sphinx, env: BuildEnvironment) -> None:
     """A draft fetches only for a page that it runs, so `make lab` never waits for a network."""
-    pages, run_only = vars(env).get("needing_libraries", set()), app.config.run_only
-    may_fetch = run_only is None or not pages.isdisjoint(run_only)
+    pages = pages_with_libraries(env)
+    may_fetch = any(execution.may_run(env, page) for page in pages)
     if pages and app.builder.name == "html" and browser_files.obtain(may_fetch):
         browser_files.publish(Path(app.outdir, "_static", FOLDER))
 
 
 def add_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
     """Each page loads only what it uses. A script copes if its library is missing."""
-    if tree is None or not (used := sorted(kinds(tree))):
+    if tree is None or not kinds(tree):
         return
+    used = sorted(kinds(tree))
     app.add_css_file("interactive.css")
     libraries = [f"{FOLDER}/{LIBRARIES[kind]}" for kind in used if kind in LIBRARIES]
     present = [name for name in libraries if Path(app.outdir, "_static", name).exists()]
-    for name in [*present, "interactive.js", *(f"{kind}.js" for kind in used)]:
+    scripts = [f"{kind}.js" for kind in used]
+    for name in [*present, "interactive.js", *scripts]:
         app.add_js_file(name, loading_method="defer")
 
 

@@ -34,7 +34,8 @@ def expand(formula: str, macros: Macros) -> str:
     result = ""
     while tokens:
         token = tokens.popleft()
-        if not token.startswith("\\") or token[1:] not in macros:
+        is_macro = token.startswith("\\") and token[1:] in macros
+        if not is_macro:
             result += token
             continue
         text, arguments = macros[token[1:]]
@@ -57,5 +58,6 @@ def _take_argument(tokens: deque[str], formula: str) -> str:
     while tokens:
         taken.append(tokens.popleft())
         if taken.count("{") == taken.count("}"):
-            return "".join(taken[1:-1] if taken[0] == "{" else taken)
+            is_group = taken[0] == "{"
+            return "".join(taken[1:-1]) if is_group else taken[0]
     raise ValueError(f"a macro lacks an argument or a closing brace in {formula}")

@@ -4,6 +4,7 @@ The notebook is made from the page as Sphinx has resolved it, so its numbers are
 """
 
 import re
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,14 @@ def install_cells(config: Config) -> list[NotebookNode]:
     return cells
 
 
+def student_cells(config: Config, blocks: list[plain.Block]) -> list[NotebookNode]:
+    """All the cells of a notebook that holds these blocks, with ids that no build changes."""
+    cells = install_cells(config) + deepcopy(plain.cells(blocks))  # two notebooks may share a block
+    for position, cell in enumerate(cells):
+        cell.id = f"cell-{position}"
+    return cells
+
+
 def references(app: Sphinx, page: str) -> list[nodes.Node]:
     """A closing section with the works that the page cites."""
     domain: Any = app.env.get_domain("cite")
@@ -103,9 +112,7 @@ def write_notebook(app: Sphinx, tree: nodes.document, page: str) -> None:
         blocks = writer.blocks(decks.demonstrations(tree))
     else:
         blocks = writer.blocks(tree.children) + writer.blocks(references(app, page), depth=1)
-    notebook = v4.new_notebook(cells=install_cells(app.config) + plain.cells(blocks))
-    for position, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{position}"
+    notebook = v4.new_notebook(cells=student_cells(app.config, blocks))
     notebook.metadata.update(kernelspec=KERNEL, language_info={"name": "python"})
     path = Path(app.outdir, FOLDER, name)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -116,13 +123,14 @@ def add_buttons(app: Sphinx, page: str, template: str, context: dict[str, Any], 
     """The theme's own buttons would hand out the source, with its directives and citation keys."""
     if tree is None or not (name := file_name(app, page)):
         return
-    download = context["notebook"] = context["pathto"](f"{FOLDER}/{name}", 1)
+    download = context["pathto"](f"{FOLDER}/{name}", resource=True)
+    context["notebook"] = download  # for templates/deck.html
     buttons = [_link("Notebook", download, "fas fa-download", "download-notebook-button")]
     if repository(app.config).startswith("https://github.com/"):
         project = repository(app.config).removeprefix("https://github.com/")
         colab = f"https://colab.research.google.com/github/{project}/blob/{BRANCH}/{name}"
         buttons.append(_link("Colab", colab, "fas fa-play", "colab-button"))
-    context["header_buttons"][:0] = buttons
+    context["header_buttons"] = buttons + context["header_buttons"]
 
 
 def _link(text: str, url: str, icon: str, label: str) -> dict[str, Any]:

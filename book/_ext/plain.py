@@ -32,7 +32,7 @@ def cells(blocks: Iterable[Block]) -> list[NotebookNode]:
 
 
 def quotation(text: str) -> str:
-    return indent(text, "> ", lambda line: True)
+    return indent(text, "> ", predicate=lambda line: True)  # blank lines too
 
 
 def escaped(text: str) -> str:
@@ -61,7 +61,8 @@ class Page:
             case nodes.title():
                 return [self._heading(node, depth)]
             case nodes.container() if node.get("nb_element") == "cell_code":
-                return [self._code(node), *map(self._caption, node.findall(nodes.caption))]
+                captions = [self._caption(caption) for caption in node.findall(nodes.caption)]
+                return [self._code(node), *captions]
             case nodes.Admonition():
                 return self._box(node)
             case nodes.bullet_list() | nodes.enumerated_list():
@@ -101,7 +102,8 @@ class Page:
 
     def _heading(self, title: nodes.title, depth: int) -> str:
         number = boxes.section_number(self.env, self.name, title.parent)
-        return " ".join(filter(None, ["#" * depth, number, self.inline(title.children)]))
+        parts = ["#" * depth, number, self.inline(title.children)]
+        return " ".join(part for part in parts if part)
 
     def _items(self, node: nodes.Element) -> Iterator[Block]:
         for position, item in enumerate(node.children, node.get("start", 1)):
@@ -113,8 +115,10 @@ class Page:
         for row in table.findall(nodes.row):
             rows.append([self._markdown(entry).replace("\n", " ") for entry in row.children])
         rows.insert(1, ["---"] * len(rows[0]))
-        caption = self.inline(table[0].children) + "\n\n" if table[0].tagname == "title" else ""
-        return caption + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        text = "\n".join("| " + " | ".join(row) + " |" for row in rows)
+        if isinstance(table[0], nodes.title):
+            return f"{self.inline(table[0].children)}\n\n{text}"
+        return text
 
     def _box(self, box: nodes.Element) -> list[Block]:
         if box.tagname == "proof_node":  # only a wrapper
@@ -165,7 +169,8 @@ class Page:
 
     def _address(self, link: nodes.reference) -> str:
         """A notebook travels alone, so it links into the book only if the book has an address."""
-        target, site = link.get("refuri", ""), self.env.config.html_baseurl
+        target = link.get("refuri", "")
+        site = self.env.config.html_baseurl
         if target.startswith(("http:", "https:", "mailto:")):
             return target
         if site and target and not target.startswith("#"):

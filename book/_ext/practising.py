@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,7 +13,7 @@ import recordings
 import tdgrade
 import widgets
 from docutils import nodes
-from execution import BOOK, KERNEL
+from execution import BOOK, KERNEL, may_run
 from nbformat import v4
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
@@ -52,18 +51,24 @@ def starter(name: str) -> str:
 
 def cases(name: str) -> str:
     """What `td.course.check` needs, made as for an assignment."""
-    sources = [FOLDER / f"{name}.py", *sorted(FOLDER.glob("_*.py"))]
-    sources += sorted(Path(tdgrade.__file__).parent.glob("*.py"))
-    return widgets.kept(name, sources, lambda: tdgrade.pack({name: solution(name).graded.public()}))
+
+    def compute() -> str:
+        public = solution(name).graded.public()
+        return tdgrade.pack({name: public})
+
+    shared = sorted(FOLDER.glob("_*.py"))
+    return widgets.kept(name, [FOLDER / f"{name}.py", *shared, *widgets.GRADER_FILES], compute)
 
 
 class Practice(SphinxDirective):
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
-        if (name := self.arguments[0]) not in names():
+        name = self.arguments[0]
+        if name not in names():
             raise self.error(f"there is no practice box {name!r}; there are {', '.join(names())}")
-        title, *task, hint = str(module(name).__doc__).strip().split("\n\n")
+        docstring = str(module(name).__doc__).strip()
+        title, *task, hint = docstring.split("\n\n")
         box = nodes.admonition(classes=["practice"], ids=[nodes.make_id(f"practice-{name}")])
         self.set_source_info(box)
         box += nodes.title(text=f"Practice: {title}")
@@ -72,7 +77,7 @@ class Practice(SphinxDirective):
 
         data = {"name": name, "starter": starter(name), "cases": cases(name)}
         if name == CLASSIC:
-            compute = recordings.classic_study if widgets.may_run(self.env) else None
+            compute = recordings.classic_study if may_run(self.env, self.env.docname) else None
             data["study"] = widgets.kept("classic-study", [Path(recordings.__file__)], compute)
         cells = [
             widgets.code_cell(data["starter"]),
@@ -87,8 +92,7 @@ def attach_notebooks(app: Sphinx, tree: nodes.document, page: str) -> None:
     """Give each box a notebook of its own, into which the page puts the reader's code."""
     for node in tree.findall(widgets.widget):
         if node["kind"] == "practice" and app.builder.name == "html":
-            blocks = plain.Page(app.env, page, v4.new_notebook()).blocks([node.parent])
-            cells = notebooks.install_cells(app.config) + deepcopy(plain.cells(blocks))
-            for position, cell in enumerate(cells):
-                cell.id = f"cell-{position}"
+            writer = plain.Page(app.env, page, executed=v4.new_notebook())
+            box = node.parent
+            cells = notebooks.student_cells(app.config, writer.blocks([box]))
             node["data"]["notebook"] = v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})

@@ -15,6 +15,9 @@ from sphinx.util.docutils import SphinxDirective
 
 logger = logging.getLogger(__name__)
 
+# The stop or comma that closes a formula, and any \end{...} after it. "\right." has no stop.
+LAST_STOP = re.compile(r"(?<!\\right)[.,;]\s*(?P<end>\\end\{\w+\}\s*)?$")
+
 
 class Quote(SphinxDirective):
     """Leaves a placeholder, since the chapter may not have been read or numbered yet."""
@@ -36,24 +39,27 @@ class FillQuotes(SphinxPostTransform):
 
     def run(self, **kwargs: Any) -> None:
         for placeholder in list(self.document.findall(nodes.container)):
-            if "quotes" in placeholder:
-                try:
-                    quoted = quotation(self.env, placeholder)
-                except LookupError as error:
-                    logger.warning(str(error), location=placeholder)
-                    continue
-                for link in quoted.findall(addnodes.pending_xref):
-                    link["refdoc"] = self.env.docname
-                for element in quoted.findall(nodes.Element):
-                    element["ids"] = []
-                placeholder.replace_self(quoted)
+            if "quotes" not in placeholder:
+                continue
+            try:
+                quoted = quotation(self.env, placeholder)
+            except LookupError as error:
+                logger.warning(str(error), location=placeholder)
+                continue
+            for link in quoted.findall(addnodes.pending_xref):
+                link["refdoc"] = self.env.docname
+            for element in quoted.findall(nodes.Element):
+                element["ids"] = []
+            placeholder.replace_self(quoted)
 
 
 def labelled(env: BuildEnvironment, label: str) -> tuple[str, nodes.Element]:
     """The page that holds a label, and the statement, equation or figure that bears it."""
-    pages = {name: place[0] for name, place in env.domaindata["std"]["anonlabels"].items()}
-    pages |= {name: place[0] for name, place in env.domaindata["math"]["objects"].items()}
-    pages |= {name: box["docname"] for name, box in getattr(env, "proof_list", {}).items()}
+    figures = env.domaindata["std"]["anonlabels"]
+    equations = env.domaindata["math"]["objects"]
+    statements = getattr(env, "proof_list", {})
+    pages = {name: page for name, (page, _) in (figures | equations).items()}
+    pages |= {name: box["docname"] for name, box in statements.items()}
     if label in pages:
         for node in env.get_doctree(pages[label]).findall(nodes.Element):
             is_quotable = isinstance(node, nodes.figure | nodes.math_block) or "realtype" in node
@@ -64,52 +70,87 @@ def labelled(env: BuildEnvironment, label: str) -> tuple[str, nodes.Element]:
 
 def quotation(env: BuildEnvironment, placeholder: nodes.Element) -> nodes.Element:
     page, original = labelled(env, placeholder["quotes"])
-    copy = nodes.container("", original.deepcopy())
-    for formula in list(copy.findall(nodes.math_block)):
-        if formula.get("label"):
-            number = nodes.paragraph(text=f"({boxes.number(env, page, formula)})")
-            tex = formula.astext()
-            if isinstance(original, nodes.math_block):  # quoted without its sentence
-                tex = re.sub(r"(?<!\\right)[.,;]\s*(\\end\{\w+\}\s*)?$", r"\1", tex)
-            bare = nodes.math_block(text=tex, nowrap=False, number=None)
-            formula.parent.replace(formula, nodes.container("", bare, number, classes=["equation"]))
     if isinstance(original, nodes.math_block):
-        return copy[0]
+        without_stop = LAST_STOP.sub(r"\g<end>", original.astext())  # it has left its sentence
+        return equation(without_stop, boxes.number(env, page, original))
     if isinstance(original, nodes.figure):
-        caption = copy.next_node(nodes.caption)
-        caption.parent.remove(caption)
-        words = placeholder[0].children if placeholder.children else caption.children
-        name = nodes.strong(text=f"Figure {boxes.number(env, page, original)}. ")
-        picture = nodes.container("", *copy[0].children, classes=["picture"])
-        caption = nodes.paragraph("", "", name, *words, classes=["caption"])
-        return nodes.container("", picture, caption, classes=["quoted-figure"])
+        return figure(original.deepcopy(), boxes.number(env, page, original), placeholder)
+    return statement(env, page, original, placeholder["options"])
+
+
+def equation(tex: str, number: str) -> nodes.Element:
+    """A formula beside the number that it has in the book."""
+    formula = nodes.math_block(text=tex, nowrap=False, number=None)
+    return nodes.container("", formula, nodes.paragraph(text=f"({number})"), classes=["equation"])
+
+
+def figure(copy: nodes.figure, number: str, placeholder: nodes.Element) -> nodes.Element:
+    """The picture, over the placeholder's caption or else the book's."""
+    books_caption = copy.next_node(nodes.caption)
+    books_caption.parent.remove(books_caption)
+    words = placeholder[0] if placeholder.children else books_caption
+    name = nodes.strong(text=f"Figure {number}. ")
+    picture = nodes.container("", *copy.children, classes=["picture"])
+    caption = nodes.paragraph("", "", name, *words.children, classes=["caption"])
+    return nodes.container("", picture, caption, classes=["quoted-figure"])
+
+
+def statement(
+    env: BuildEnvironment, page: str, original: nodes.Element, options: dict[str, str]
+) -> nodes.Element:
     title = nodes.rubric("", "", *boxes.title(env, page, original))
-    body = nodes.container("", *boxes.body(copy[0]))
-    for option, phrase in placeholder["options"].items():
-        cut(body, phrase, keep_rest=option == "start-at")
-    if placeholder["options"]:
+    body = nodes.container("", *boxes.body(original.deepcopy()))
+    for formula in list(body.findall(nodes.math_block)):
+        if formula.get("label"):
+            numbered = equation(formula.astext(), boxes.number(env, page, formula))
+            formula.parent.replace(formula, numbered)
+    if "start-at" in options:
+        start_at(body, options["start-at"])
+    if "end-before" in options:
+        end_before(body, options["end-before"])
+    if options:
         title += nodes.Text(", in part")
     return nodes.container("", title, body, classes=["statement"])
 
 
-def cut(body: nodes.Element, phrase: str, keep_rest: bool) -> None:
-    """Drop all that precedes the phrase, or else the phrase and all that follows."""
+def start_at(body: nodes.Element, phrase: str) -> None:
+    """Drop all that precedes the phrase. A list keeps its numbers."""
+    text = text_with(body, phrase)
+    node = rewrite(text, text[text.index(phrase) :])
+    while node is not body:
+        parent, dropped = node.parent, position(node)
+        if isinstance(parent, nodes.enumerated_list):
+            parent["start"] = parent.get("start", 1) + dropped
+        del parent[:dropped]
+        node = parent
+
+
+def end_before(body: nodes.Element, phrase: str) -> None:
+    """Drop the phrase and all that follows, and an item that this leaves empty."""
+    text = text_with(body, phrase)
+    node = rewrite(text, text[: text.index(phrase)])
+    while node is not body:
+        parent, place = node.parent, position(node)
+        del parent[place + 1 :]
+        if not node.astext().strip():
+            del parent[place]
+        node = parent
+
+
+def text_with(body: nodes.Element, phrase: str) -> nodes.Text:
     for paragraph in body.findall(nodes.paragraph):
         join_lines(paragraph)
-    text = body.next_node(lambda node: isinstance(node, nodes.Text) and phrase in node)
-    if text is None:
-        raise LookupError(f"the statement does not have the words {phrase!r}")
-    before, _, after = text.partition(phrase)
-    node: Any = nodes.Text(phrase + after if keep_rest else before)
-    text.parent.children[position(text)] = node
-    node.parent = text.parent
-    while node is not body:
-        place, parent = position(node), node.parent
-        if keep_rest and isinstance(parent, nodes.enumerated_list):
-            parent["start"] = parent.get("start", 1) + place
-        end = place + 1 if node.astext().strip() else place  # an emptied item goes too
-        parent.children = parent.children[place:] if keep_rest else parent.children[:end]
-        node = parent
+    for text in body.findall(nodes.Text):
+        if phrase in text:
+            return text
+    raise LookupError(f"the statement does not have the words {phrase!r}")
+
+
+def rewrite(text: nodes.Text, words: str) -> nodes.Node:
+    """Put other words in a text's place, and return their node."""
+    node = nodes.Text(words)
+    text.parent[position(text)] = node
+    return node
 
 
 def position(node: nodes.Node) -> int:

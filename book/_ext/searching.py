@@ -62,13 +62,13 @@ def is_left_out(node: nodes.Node) -> bool:
     """Markup, speaker's notes, the code of a figure, and what a cell prints."""
     if not isinstance(node, nodes.Element):
         return False
-    part_of_cell = node.get("nb_element")
+    is_folded_code = node.get("nb_element") == "cell_code_source" and "hide_mode" in node.parent
     return (
         isinstance(node, nodes.raw | nodes.Invisible | nodes.image)
         or "notes" in node
         or "toctree-wrapper" in node["classes"]
         or "output" in node["classes"]
-        or (part_of_cell == "cell_code_source" and "hide_mode" in node.parent)
+        or is_folded_code
     )
 
 
@@ -149,12 +149,13 @@ def collect(app: Sphinx, tree: nodes.document, page: str) -> None:
         if not ids:
             ids.append(f"passage-{count}")
         anchor = f"#/{ids[0]}" if decks.is_lecture(page) else f"#{ids[0]}"
+        # To Pagefind "Borkar–Meyn" is one word, which "Meyn" would not find.
+        second_names = re.findall(r"\w–([A-Z]\w+)", f"{passage.title} {passage.text}")
         tiny_page = TINY_PAGE.format(
             text=escape(passage.text),
             title=escape(passage.title),
             name=escape(passage.name),
-            # To Pagefind "Borkar–Meyn" is one word, which "Meyn" would not find.
-            partners=" ".join(re.findall(r"\w–([A-Z]\w+)", f"{passage.title} {passage.text}")),
+            partners=" ".join(second_names),
             link=unsearchable(f"{page}.html{anchor}"),
             place=unsearchable(place(app.env, page, passage.start)),
         )

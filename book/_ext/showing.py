@@ -1,5 +1,6 @@
 """The directives `{watch} name` and `{explore}`, which show what the package has computed."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,8 @@ import stills
 import tdgrade
 import widgets
 from docutils import nodes
-from execution import BOOK
+from execution import ROOT, may_run
+from sphinx.environment import BuildEnvironment
 from sphinx.util.docutils import SphinxDirective
 
 
@@ -96,17 +98,22 @@ td.plot.bias_variance(explored);""",
 )
 
 
+def still_path(name: str) -> Path:
+    return widgets.KEPT / f"{name}.png"
+
+
 def prepare(name: str, exhibit: Exhibit) -> str:
     """Compute the data, draw its still figure, and pack it for the page."""
     print("Computing", name, flush=True)
     data = exhibit.compute()
-    exhibit.still(data).savefig(widgets.KEPT / f"{name}.png", dpi=200)
+    widgets.KEPT.mkdir(parents=True, exist_ok=True)
+    exhibit.still(data).savefig(still_path(name), dpi=200)
     return tdgrade.pack(data)
 
 
-def show(directive: SphinxDirective, kind: str, name: str, exhibit: Exhibit) -> list[nodes.Node]:
-    sources = [Path(exhibit.compute.__code__.co_filename), Path(stills.__file__)]
-    compute = partial(prepare, name, exhibit) if widgets.may_run(directive.env) else None
+def show(env: BuildEnvironment, kind: str, name: str, exhibit: Exhibit) -> list[nodes.Node]:
+    sources = [Path(inspect.getfile(function)) for function in (exhibit.compute, exhibit.still)]
+    compute = partial(prepare, name, exhibit) if may_run(env, env.docname) else None
     packed = widgets.kept(name, sources, compute)
     cells = [widgets.code_cell(exhibit.code)]
     node = widgets.widget(kind=kind, data=packed, notebook=cells, ids=[f"{kind}-{name}"])
@@ -114,7 +121,7 @@ def show(directive: SphinxDirective, kind: str, name: str, exhibit: Exhibit) -> 
         node["kind"] = "draft"
         node += nodes.paragraph(text="This draft has not run the page.")
         return [node]
-    picture = (widgets.KEPT / f"{name}.png").relative_to(BOOK.parent).as_posix()
+    picture = still_path(name).relative_to(ROOT).as_posix()
     node += nodes.image(uri=f"/{picture}", alt=exhibit.alt, align="center", classes=["still"])
     moment = nodes.inline(text=f" {exhibit.moment}", classes=["still"])
     node += nodes.paragraph("", exhibit.setting, moment, classes=["setting"])
@@ -125,11 +132,12 @@ class Watch(SphinxDirective):
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
-        if (name := self.arguments[0]) not in EXHIBITS:
+        name = self.arguments[0]
+        if name not in EXHIBITS:
             raise self.error(f"there is no animation {name!r}; there are {', '.join(EXHIBITS)}")
-        return show(self, "watch", name, EXHIBITS[name])
+        return show(self.env, "watch", name, EXHIBITS[name])
 
 
 class Explore(SphinxDirective):
     def run(self) -> list[nodes.Node]:
-        return show(self, "explore", "errors", EXPLORER)
+        return show(self.env, "explore", "errors", EXPLORER)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import boxes
-import decks
+from decks import html, is_lecture
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.builders import Builder
@@ -32,13 +32,9 @@ def check_numbers(app: Sphinx, tree: nodes.document, page: str) -> None:
             getLogger(__name__).warning("a numref's target has no number", location=page)
 
 
-def html(text: str) -> nodes.raw:
-    return nodes.raw(text=text, format="html")
-
-
 def fold_boxes(app: Sphinx, tree: nodes.document, page: str) -> None:
     """Fold each solution with the browser's own <details>, whose whole title opens it."""
-    if app.builder.format != "html" or decks.is_lecture(page):
+    if app.builder.format != "html" or is_lecture(page):
         return
     for box in list(tree.findall(nodes.Admonition)):
         if "dropdown" not in box["classes"]:
@@ -79,13 +75,15 @@ def complete_examples(app: Sphinx, tree: nodes.document) -> None:
         block[:] = [nodes.Text(block.rawsource)]
 
 
+def is_thebe(script: Any) -> bool:
+    name_and_text = f"{script.filename} {script.attributes.get('body')}"
+    return "thebe" in name_and_text.lower()
+
+
 def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
     """Thebe's script is added to every page, where it throws an error."""
-    context["script_files"][:] = [
-        script
-        for script in context["script_files"]
-        if "thebe" not in f"{script.filename} {script.attributes.get('body')}".lower()
-    ]
+    scripts = context["script_files"]
+    scripts[:] = [script for script in scripts if not is_thebe(script)]
 
 
 def load_trees_once(app: Sphinx, builder: Builder) -> None:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import execution
+import tdgrade
 from docutils import nodes
 from nbformat import NotebookNode, v4
-from sphinx.environment import BuildEnvironment
 
 KEPT = execution.BUILD / "interactive"
+GRADER_FILES = sorted(Path(tdgrade.__file__).parent.glob("*.py"))
 
 
 class widget(nodes.General, nodes.Element):
@@ -22,7 +23,8 @@ class widget(nodes.General, nodes.Element):
 
 
 def open_widget(writer: Any, node: widget) -> None:
-    data = json.dumps(node["data"], separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(node["data"], separators=(",", ":"))
+    data = data.replace("<", "\\u003c")  # or a "</script>" within it would end the script
     attributes = {"data-kind": node["kind"], "data-pagefind-ignore": ""}
     writer.body.append(writer.starttag(node, "div", CLASS="interactive", **attributes))
     writer.body.append(f'<script type="application/json">{data}</script>')
@@ -34,26 +36,22 @@ def close_widget(writer: Any, node: widget) -> None:
 
 def code_cell(source: str, hidden: bool = False) -> NotebookNode:
     """A cell that a notebook has and its chapter's source has not."""
-    metadata = {"tags": ["interactive"]} | ({"jupyter": {"source_hidden": True}} if hidden else {})
-    return v4.new_code_cell(source.strip(), metadata=metadata)
+    cell = v4.new_code_cell(source.strip(), metadata={"tags": ["interactive"]})
+    if hidden:
+        cell.metadata.jupyter = {"source_hidden": True}
+    return cell
 
 
 def kept(name: str, sources: Iterable[Path], compute: Callable[[], Any] | None) -> Any:
     """The last result, unless the sources or the package have changed. Then a new one, or None."""
-    cells = [v4.new_code_cell(source.read_text("utf-8")) for source in sources]
-    current = execution.fingerprint(v4.new_notebook(cells=cells))
+    current = execution.fingerprint([source.read_text("utf-8") for source in sources])
     path = KEPT / f"{name}.json"
-    if path.exists() and (last := json.loads(path.read_text("utf-8")))["fingerprint"] == current:
-        return last["result"]
+    if path.exists():
+        last = json.loads(path.read_text("utf-8"))
+        if last["fingerprint"] == current:
+            return last["result"]
     if compute is None:
         return None
-    KEPT.mkdir(parents=True, exist_ok=True)
-    result, unfinished = compute(), path.with_suffix(".part")
-    unfinished.write_text(json.dumps({"fingerprint": current, "result": result}), "utf-8")
-    unfinished.replace(path)
+    result = compute()
+    execution.write_whole(path, json.dumps({"fingerprint": current, "result": result}))
     return result
-
-
-def may_run(env: BuildEnvironment) -> bool:
-    """A draft computes only for the pages that it is asked to run."""
-    return env.config.run_only is None or env.docname in env.config.run_only
