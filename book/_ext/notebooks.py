@@ -10,8 +10,8 @@ from typing import Any
 
 import decks
 import downloads
+import flattening
 import nbformat
-import plain
 from docutils import nodes
 from execution import KERNEL
 from nbformat import NotebookNode, v4
@@ -81,9 +81,10 @@ def install_cells(config: Config) -> list[NotebookNode]:
     return cells
 
 
-def student_cells(config: Config, blocks: list[plain.Block]) -> list[NotebookNode]:
+def student_cells(config: Config, blocks: list[flattening.Block]) -> list[NotebookNode]:
     """All the cells of a notebook that holds these blocks, with ids that no build changes."""
-    cells = install_cells(config) + deepcopy(plain.cells(blocks))  # two notebooks may share a block
+    own_cells = deepcopy(flattening.cells(blocks))  # since two notebooks may share a block
+    cells = install_cells(config) + own_cells
     for position, cell in enumerate(cells):
         cell.id = f"cell-{position}"
     return cells
@@ -107,7 +108,7 @@ def write_notebook(app: Sphinx, tree: nodes.document, page: str) -> None:
     if not (name := file_name(app, page)):
         return
     executed = nbformat.read(Path(app.outdir).parent / "jupyter_execute" / f"{page}.ipynb", 4)
-    writer = plain.Page(app.env, page, executed)
+    writer = flattening.Page(app.env, page, executed)
     if decks.is_lecture(page):
         blocks = writer.blocks(decks.demonstrations(tree))
     else:

@@ -7,8 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import flattening
 import notebooks
-import plain
 import recordings
 import tdgrade
 import widgets
@@ -92,7 +92,7 @@ def attach_notebooks(app: Sphinx, tree: nodes.document, page: str) -> None:
     """Give each box a notebook of its own, into which the page puts the reader's code."""
     for node in tree.findall(widgets.widget):
         if node["kind"] == "practice" and app.builder.name == "html":
-            writer = plain.Page(app.env, page, executed=v4.new_notebook())
+            writer = flattening.Page(app.env, page, executed=v4.new_notebook())
             box = node.parent
             cells = notebooks.student_cells(app.config, writer.blocks([box]))
             node["data"]["notebook"] = v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
