@@ -3,8 +3,8 @@ r"""The variance of the return
 A chain never ends, and leaving state $s$ always pays `r[s]`. Return an array with the variance of
 the full return $G_0$ from each state, for $\gamma < 1$. Use linear algebra, not simulation.
 
-Condition on the next state. The variances $w$ satisfy $w = \gamma^2 (u + P w)$, where $u(s)$ is the
-variance of $V(S_1)$ given $S_0 = s$.
+Condition on the next state. The variances $v$ satisfy $v = \sigma^2 + \gamma^2 P v$, where
+$\sigma^2(s)$ is the variance of $\gamma V(S_1)$ given $S_0 = s$.
 """
 
 import numpy as np
