@@ -23,14 +23,14 @@ _BLAS_LOCK = threading.Lock()
 
 def by_run(
     task: Callable[..., Any],
-    rng: np.random.Generator,
+    seed: np.random.SeedSequence,
     runs: int,
     block_size: float,
     memory: float,
     executor: futures.Executor | None,
     progress: bool,
 ) -> list[Any]:
-    """Call ``task(rngs, stop)`` on blocks of runs, and join the arrays that it returns.
+    """Call ``task(seeds, stop)`` on blocks of runs, and join the arrays that it returns.
 
     A block has up to `block_size` runs, and `memory` is that of one run. An interruption cancels
     the blocks that have not begun, and sets the flag `stop`, which only threads can see.
@@ -49,7 +49,7 @@ def by_run(
         cleanup.callback(stop.fill, True)
         cleanup.callback(lambda: [future.cancel() for future in pending])
         for size in np.diff(np.arange(n_blocks + 1) * runs // n_blocks):
-            pending.append(executor.submit(task, rng.spawn(size), stop))
+            pending.append(executor.submit(task, seed.spawn(size), stop))
 
         began, bar, results, finished = time.monotonic(), None, list[Any](), 0
         while pending:

@@ -219,11 +219,13 @@ def _run(
 
     times = np.arange(times.start, times.stop, times.step) if isinstance(times, range) else times
     scale = float(np.abs(mrp.outcomes.reward).max())
-    task = partial(_block_of_runs, learner, sampler, times, keep_iterates, scale)
+    bits = checks.generator(rng).bit_generator
+    if not isinstance(bits.seed_seq, np.random.SeedSequence):
+        raise TypeError(f"rng must be a seed, or come from np.random.default_rng; got {rng!r:.60}")
+    task = partial(_block_of_runs, learner, sampler, times, keep_iterates, scale, type(bits))
     memory = sampler.steps + 4 * k * learner.shape[1]  # a sample, and a few arrays like x
     block_size = min(_BLOCK_STEPS, _BLOCK_UPDATES / settings) / sampler.steps
-    rng = checks.generator(rng)
-    results = parallel.by_run(task, rng, runs, block_size, memory, executor, progress)
+    results = parallel.by_run(task, bits.seed_seq, runs, block_size, memory, executor, progress)
     rmse, iterates, weights, diverged = (np.moveaxis(each, 0, 2) for each in results)
     alphas = learner.alphas.given
     return Sweep(
@@ -249,12 +251,15 @@ def _block_of_runs(
     times: Ints,
     keep_iterates: bool,
     scale: float,
-    rngs: Sequence[np.random.Generator],
+    bit_generator: Any,
+    seeds: Sequence[np.random.SeedSequence],
     stop: Bools,
 ) -> tuple[Floats, Floats, Floats, Bools]:
     """Draw some runs end to end, and learn from them all in one compiled call."""
-    data = sampler.draw(rngs)
-    beginnings = sampler.budget * np.arange(len(rngs))
+    # These are the children of `Generator.spawn`. Made one at a time, they are cheap to discard.
+    rngs = (np.random.Generator(bit_generator(seed)) for seed in seeds)
+    data = sampler.draw(rngs, len(seeds))
+    beginnings = sampler.budget * np.arange(len(seeds))
     marks = beginnings[:, None] + np.r_[0, times, sampler.budget]
     if sampler.unit == "episodes":
         marks = data.offsets[marks]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -106,11 +106,11 @@ class Sampler(NamedTuple):
     unit: str  # "episodes" or "steps"
     steps: float  # if the episodes are counted, a bound on the mean
 
-    def draw(self, rngs: Sequence[np.random.Generator]) -> Episodes:
-        """One sample for each generator, laid end to end."""
-        total, in_steps = len(rngs) * self.budget, self.unit == "steps"
+    def draw(self, rngs: Iterable[np.random.Generator], runs: int = 1) -> Episodes:
+        """One sample for each of `runs` generators, laid end to end."""
+        total, in_steps = runs * self.budget, self.unit == "steps"
         # Whole episodes get room for six standard deviations, and more if that is too little.
-        ample = int(len(rngs) * self.steps * (1 + 6 / (total + 1) ** 0.5))
+        ample = int(runs * self.steps * (1 + 6 / (total + 1) ** 0.5))
         room = total if in_steps else min(ample, total * self.time_limit)
         steps = [np.empty(room, kind) for kind in (np.int32, float, np.int32, bool)]
         offsets = np.empty(total + 1, np.int64)

@@ -111,6 +111,15 @@ def test_one_seed_sequence_gives_one_result():
         )
 
 
+@pytest.mark.parametrize("kind", [np.random.PCG64, np.random.MT19937, np.random.Philox])
+def test_sweeps_take_a_generators_children_in_turn(kind):
+    rng, options = np.random.Generator(kind(1)), dict(lam=0.5, alpha=0.1)
+    grids = [td.sweep(WALK, runs=3, episodes=2, rng=rng, **options) for _ in range(2)]
+    found = np.concatenate([grid.weights[0, 0] for grid in grids])
+    for weights, data in zip(found, samples(WALK, 6, kind(1), episodes=2), strict=True):
+        assert_array_equal(weights, td.learn(data, n_states=19, gamma=1, **options).weights)
+
+
 def test_terminal_states_are_not_in_the_error():
     P = (np.eye(7, k=1) + np.eye(7, k=-1)) / 2
     walk = td.MRP(P, np.tile(np.arange(7) == 6, (7, 1)), 1, start=3, terminal=[0, 6])
@@ -158,6 +167,7 @@ def test_diverged_runs_are_kept_and_marked():
         ({"lam": [0, 2]}, "lam .* 2"),
         ({"executor": "threads"}, "executor must be"),
         ({"rng": -1}, "rng must be"),
+        ({"rng": np.random.RandomState(0)}, "rng must be"),
         ({"mrp": [[(0, 0, 0, True)]]}, "mrp must be an MRP"),
         ({"mrp": td.problems.coin_chain()}, "never ends"),
         ({"mrp": td.problems.coin_chain(), "update": "offline"}, "may never end"),
