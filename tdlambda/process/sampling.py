@@ -12,6 +12,8 @@ from .._checks import Bools, Floats, Ints
 from .._compiling import compiled, helper
 from .episodes import Episodes
 
+_CACHED = 2**16  # entries
+
 
 class Lottery(NamedTuple):
     """Rows of probabilities, laid end to end, for drawing by inverting their cumulative sums.
@@ -37,9 +39,10 @@ def lottery(rows: Ints, probabilities: Floats) -> Lottery:
     last_in_row = np.diff(rows[possible], append=-1) != 0
     cumulative[possible[last_in_row]] = 1  # whatever rounding made of a row's total
     cumulative[possible[-1] :] = 1
-    mean_length = len(rows) / (rows[-1] + 1)
-    wanted = min(4 + 4 * mean_length, 32 + mean_length / 4)  # a large guide would miss the cache
-    parts = 2 ** int(np.log2(wanted))  # a power of two, so that no product is rounded
+    n_rows = rows[-1] + 1
+    ample = 4 * (1 + len(rows) / n_rows)
+    affordable = max(_CACHED / n_rows, 32 + ample / 16)  # a guide outside the cache is slow
+    parts = 2 ** int(np.log2(min(ample, affordable)))  # a power of two, so no product is rounded
     parts_so_far = parts * rows.astype(np.int64) + np.ceil(parts * cumulative).astype(np.int64)
     parts_so_far[-1] += 1  # the last part needs an entry after it too
     guide = np.arange(len(rows), dtype=np.uint32).repeat(np.diff(parts_so_far, prepend=0))
