@@ -9,7 +9,7 @@ from .. import _checks as checks
 from .. import step_sizes
 from .._checks import Bools, Floats, Ints
 from .._compiling import compiled, helper
-from ..process.episodes import EpisodeLists, Episodes
+from ..process.episodes import EpisodeLists, Episodes, last_steps
 from . import variants
 from .returns import returns
 from .runs import NEGLIGIBLE, Estimate, Learner, Record, Run, keep, measure, start_afresh
@@ -78,10 +78,10 @@ def monte_carlo(
     checks.choice("visits", visits, ("first", "every"))
     running_mean = step_sizes.per_state(step_sizes.polynomial(1))
     learner = ForwardView(estimate, gamma, None, [1], [running_mean])
-    nonempty = np.flatnonzero(data.lengths)
-    if len(truncated := nonempty[~data.dones[data.offsets[nonempty + 1] - 1]]):
+    if (cut_off := last_steps(data.offsets) & ~data.dones).any():
+        episode = data.offsets.searchsorted(cut_off.argmax(), side="right") - 1
         raise ValueError(
-            f"episodes[{truncated[0]}] is truncated, so its returns are not known; "
+            f"episodes[{episode}] is truncated, so its returns are not known; "
             "learn_forward(..., lam=1) completes them with an estimate"
         )
     G = returns(data, np.zeros(data.n_steps), learner.gamma, 1, checks.NEVER, np.zeros(1, bool))

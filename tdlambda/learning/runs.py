@@ -112,6 +112,7 @@ class Estimate:
         self.shares = checks.shares(shares, n_states)
         self.total, self.scored = float(self.shares.sum()), true_values is not None
         self.scale = float(np.abs(self.values(self.initial)).max())
+        # No estimate is more than `gain` times the largest weight.
         self.gain = 1.0 if features is None else float(np.abs(features).sum(axis=1).max())
         self.truth = np.zeros(0)
         if true_values is None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .. import _checks as checks
 from .._checks import Bools, Floats, Ints
 from .._compiling import compiled, helper, on_own_pages, summing_helper
-from ..process.episodes import EpisodeLists, Episodes
+from ..process.episodes import EpisodeLists, Episodes, last_steps
 from ..step_sizes import StepSize
 from . import variants
 from .runs import NEGLIGIBLE, SUBNORMAL, Estimate, Learner, Record, Run, keep, measure, start_afresh
@@ -231,11 +231,9 @@ class TDLambda(Learner):
     def learn(self, data: Episodes, out: Record) -> None:
         n_runs, n_lams, n_alphas, _ = out.rmse.shape
         w = self._workspace(alone=n_runs == n_lams == n_alphas == 1)
-        last = np.zeros(data.n_steps, bool)
-        last[data.offsets[data.offsets > 0] - 1] = True
         td_lambda(
             w,
-            (data.states, data.rewards, data.next_states, data.dones, last),
+            (data.states, data.rewards, data.next_states, data.dones, last_steps(data.offsets)),
             (self.gamma, self.lams, self.step_sizes(data, out), self.negligible),
             out,
             width=n_alphas if n_alphas > 1 else None,

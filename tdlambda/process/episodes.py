@@ -219,6 +219,13 @@ def as_episodes(episodes: EpisodeLists, n_states: int, *, early_done: bool = Fal
     return data
 
 
+def last_steps(offsets: Ints) -> Bools:
+    """A mask of the steps with which an episode ends, by termination or by truncation."""
+    begins = np.zeros(offsets[-1] + 1, bool)
+    begins[offsets] = True
+    return begins[1:]
+
+
 def _flatten(episodes: EpisodeLists) -> tuple[list[Floats], Ints]:
     """Four float columns and the offsets."""
     if not isinstance(episodes, Iterable):
@@ -272,10 +279,8 @@ def _validated(columns: list[Floats], offsets: Ints, early_done: bool = False) -
     named = is_state(next_states)
     _require(offsets, "next_state", next_states, named | ended, STATE_RULE)
     if not early_done:
-        first = np.zeros(len(ended) + 1, bool)  # of an episode
-        first[offsets] = True
         rule = "False, since the episode goes on; or split it there"
-        _require(offsets, "done", ended, first[1:] | ~ended, rule)
+        _require(offsets, "done", ended, last_steps(offsets) | ~ended, rule)
     next_states = np.where(named, next_states, NOWHERE)
     return [states.astype(np.int32), rewards, next_states.astype(np.int32), ended, offsets]
 
