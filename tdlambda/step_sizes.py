@@ -130,29 +130,28 @@ def first(alpha: StepSize, count: int) -> Floats:
     schedule = as_schedule(alpha)
     count = checks.count("count", count, 0)
     checks.within_limit("the schedule", count, checks.MAX_NUMBERS, "step sizes")
-    steps: Any = None
-    # One call on an array is far faster, but a function written for one n at a time is fine too.
-    with contextlib.suppress(Exception), np.errstate(all="ignore"):
-        steps = schedule(np.arange(count, dtype=float))
-    if np.shape(steps) != (count,) or _differs_one_at_a_time(schedule, steps):
-        steps = [schedule(n) for n in range(count)]
-    steps = checks.array("alpha", steps, (count,))
+    steps = checks.array("alpha", _evaluated(schedule, count), (count,))
     checks.every("alpha", steps, steps >= 0, "at least 0")
     return steps
 
 
-def _differs_one_at_a_time(schedule: Callable[[Any], Any], steps: Any) -> bool:
-    """An array can change a function's meaning: in ``(n > 9) + (n > 99)``, + becomes "or"."""
+@np.errstate(all="ignore")
+def _evaluated(schedule: Callable[[Any], Any], count: int) -> Any:
+    """One call on an array is faster, but can change a function's meaning.
+
+    In ``(n > 9) + (n > 99)``, for one, + would become "or".
+    """
     if isinstance(schedule, Polynomial):
-        return False
-    count = len(steps)
-    spots = [*range(min(count, 1000)), *range(count - 1, 999, -1 - count // 1000)]
+        return schedule(np.arange(count, dtype=float))
+    steps = np.empty(count)
     try:
-        with np.errstate(all="ignore"):
-            singly = [schedule(n) for n in spots]
-    except Exception:  # it is written for arrays alone
-        return False
-    return not np.allclose(singly, np.asarray(steps)[spots], rtol=1e-9, atol=0, equal_nan=True)
+        for n in range(count):
+            steps[n] = schedule(n)
+    except Exception as error:
+        with contextlib.suppress(Exception):  # it may be written for arrays alone
+            return schedule(np.arange(count, dtype=float)).reshape(count)
+        raise ValueError(f"alpha({n}) gives no step size: {error}") from error
+    return steps
 
 
 class Schedules:

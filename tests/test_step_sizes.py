@@ -32,6 +32,20 @@ def test_bad_steps_are_named():
         td.step_sizes.first(lambda n: 1 - n, 5)
 
 
+@pytest.mark.parametrize(
+    "schedule, message",
+    [
+        (lambda n: 1 / math.sqrt(n), r"alpha\(0\) gives no step size: .*division by zero"),
+        (lambda n: [0.5, 0.2][n], r"alpha\(2\) gives no step size: list index"),
+        (lambda n: 0.5 if n < 3 else None, r"alpha\[3\] is nan"),
+        (lambda n: [0.5, 0.2], r"alpha\(0\) gives no step size"),
+    ],
+)
+def test_a_schedule_that_fails_is_told_where(schedule, message):
+    with pytest.raises(ValueError, match=message):
+        td.step_sizes.first(schedule, 5)
+
+
 def test_a_schedule_may_use_the_methods_of_an_integer():
     steps = td.step_sizes.first(lambda n: 1 / (n + 1).bit_length(), 4)
     assert steps.tolist() == [1, 1 / 2, 1 / 2, 1 / 3]
@@ -44,6 +58,7 @@ def test_a_schedule_means_what_it_means_for_one_n_at_a_time(count):
         lambda n: 0.5 ** ((n >= a) + (n >= b)),
         lambda n: 0.5 ** ((n < 1) + (n < 2)),
         lambda n: 0.5 ** ((n >= a) + (abs(n - 2 * a) <= count / 100)),
+        lambda n: 0.5 ** ((n >= a) + (n == 2 * a + 1)),
         lambda n: np.max(n) + 0 * n,
     ):
         assert td.step_sizes.first(schedule, count).tolist() == list(map(schedule, range(count)))
