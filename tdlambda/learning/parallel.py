@@ -2,6 +2,7 @@
 
 import math
 import os
+import pickle
 import threading
 import time
 from collections import deque
@@ -35,11 +36,8 @@ def by_run(
     A block has up to `block_size` runs, and `memory` is that of one run. An interruption cancels
     the blocks that have not begun, and sets the flag `stop`, which only threads can see.
     """
-    if executor is not None and not isinstance(executor, futures.Executor):
-        raise TypeError(
-            f"executor must be a concurrent.futures.Executor, got {executor!r:.60}; "
-            "for Dask, pass client.get_executor()"
-        )
+    if executor is not None:
+        _require_executor(executor, task)
     n_blocks = min(max(math.ceil(runs / block_size), 2 * cores()), runs)
     stop, pending = np.zeros(1, bool), deque[futures.Future[Any]]()
     with ExitStack() as cleanup:
@@ -67,6 +65,22 @@ def by_run(
             if bar is not None:
                 bar.update(finished - bar.n)
     return results
+
+
+def _require_executor(executor: Any, task: Callable[..., Any]) -> None:
+    if not isinstance(executor, futures.Executor):
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, got {executor!r:.60}; "
+            "for Dask, pass client.get_executor()"
+        )
+    if isinstance(executor, futures.ProcessPoolExecutor):
+        try:
+            pickle.dumps(task)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise TypeError(
+                f"alpha cannot be sent to another process: {error}. Leave out the executor, use "
+                "a schedule from td.step_sizes, or define yours at the top level of a module"
+            ) from None
 
 
 @contextmanager

@@ -45,6 +45,16 @@ def test_one_rng_gives_one_result_on_any_executor(make_executor):
             assert_array_equal(elsewhere.rmse, sweep(WALK, **STUDY).rmse)
 
 
+def test_a_schedule_that_cannot_reach_another_process_is_named():
+    def local(n):
+        return 0.1
+
+    with ProcessPoolExecutor(1) as pool:
+        for alpha in (lambda n: 0.1, local, td.step_sizes.per_state(local)):
+            with pytest.raises(TypeError, match="alpha cannot be sent to another process"):
+                td.sweep(WALK, executor=pool, **STUDY | {"alpha": alpha})
+
+
 def test_only_a_long_sweep_shows_a_bar(capsys, monkeypatch):
     monkeypatch.delenv("TQDM_DISABLE", raising=False)
     monkeypatch.setattr(parallel, "_QUIET_SECONDS", float("inf"))
