@@ -16,8 +16,8 @@ from .summaries import Sweep, standard_error
 from .sweeps import sweep
 
 _LAMS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 1)
-_N_ALPHAS = 32  # in each of the first two sweeps
-_PROMISING = 1.25  # a λ whose error is within this factor of the best sets the fine range
+_N_ALPHAS = 32  # in the coarse sweep, and at least as many in the fine one
+_PER_DOUBLING = 5  # of α, in the fine sweep
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +79,7 @@ def tune(
     Examples
     --------
     >>> td.tune(td.problems.random_walk(19, left=-1), episodes=10, rng=0)
-    Tuning(lam=0.6, alpha=0.391, RMSE 0.139 ± 0.003; as good: lam in [0.6])
+    Tuning(lam=0.5, alpha=0.473, RMSE 0.138 ± 0.003; as good: lam in [0.5, 0.6])
     """
     require_mrp(mrp)
     if taken := options.keys() & {"alpha", "record_at", "record_every", "keep_iterates"}:
@@ -94,7 +94,8 @@ def tune(
     coarse = _too_large(mrp, options.get("features")) / 2.0 ** np.arange(_N_ALPHAS)
     fine = _around_the_best(try_out(alpha=coarse, runs=max(runs // 8, 2)))
     errors = _mean_errors(try_out(alpha=fine, runs=runs))
-    alphas, best = fine[errors.argmin(axis=1)], errors.min(axis=1).argmin()
+    alphas, least = np.transpose([_lowest_point(fine, row) for row in errors])
+    best = least.argmin()
 
     # The errors that made the choice are biased downwards, so judge it on fresh runs.
     chosen, column = np.unique(alphas, return_inverse=True)
@@ -132,9 +133,22 @@ def _mean_errors(grid: Sweep) -> Floats:
 
 
 def _around_the_best(coarse: Sweep) -> Floats:
-    """One range of α for all λs. It leaves out only steps far below any promising λ's best."""
-    errors = _mean_errors(coarse)
-    best = coarse.alpha[errors.argmin(axis=1)]
-    promising = best[errors.min(axis=1) <= _PROMISING * errors.min()]
-    lowest = max(best.min(), promising.min() / 8)
-    return np.geomspace(lowest / 2, 2 * promising.max(), _N_ALPHAS)
+    """One range of α for all λs, which reaches the coarse steps on either side of each λ's best."""
+    best = coarse.alpha[_mean_errors(coarse).argmin(axis=1)]
+    low, high = best.min() / 2, best.max() * 2
+    doublings = round(np.log2(high / low))
+    return np.geomspace(low, high, max(_N_ALPHAS, _PER_DOUBLING * doublings))
+
+
+def _lowest_point(alphas: Floats, errors: Floats) -> tuple[float, float]:
+    """The α and the error at the foot of a parabola in log α, through the best and its neighbours.
+
+    Otherwise a λ would win or lose by how near to its best step the grid happens to fall.
+    """
+    i = int(errors.argmin())
+    if not 0 < i < len(errors) - 1 or errors[i - 1 : i + 2].max() > 1.25 * errors[i]:
+        return alphas[i], errors[i]  # at an edge, or beside a cliff, a parabola does not fit
+    before, least, after = errors[i - 1 : i + 2]
+    slope, curvature = (after - before) / 2, (before - least) + (after - least)
+    shift = -slope / curvature  # in steps of the grid
+    return alphas[i] * (alphas[1] / alphas[0]) ** shift, least + slope * shift / 2

@@ -34,6 +34,16 @@ def test_the_choice_is_within_five_percent_of_a_fine_grids_best(name):
     assert abs(found.rmse - chosen.mean()) < 4 * np.hypot(found.rmse_error, chosen.std() / 500**0.5)
 
 
+@pytest.mark.parametrize("steps", [500, 1500])
+def test_each_lambda_gets_its_own_best_step_however_far_apart_they_are(steps):
+    sticky = td.MRP([[0.9, 0.1], [0.2, 0.8]], [1, 2], 0.99)
+    found = td.tune(sticky, steps=steps, lam=[0, 0.5, 0.9, 1], rng=0)
+    alphas = np.r_[found.alphas, np.geomspace(0.005, 2, 150)]
+    options = dict(steps=steps, record_at=[steps], runs=300, rng=1)
+    errors = td.sweep(sticky, lam=found.lams, alpha=alphas, **options).rmse.mean(axis=(2, 3))
+    assert (errors.diagonal() < 1.05 * errors.min(axis=1)).all()
+
+
 def test_lambdas_that_are_clearly_worse_are_not_ties():
     found = td.tune(problems.random_walk(19, left=-1), episodes=10, lam=[0.6, 0.61, 1], rng=0)
     assert found.lam in found.ties and 1 not in found.ties
