@@ -137,7 +137,10 @@ def simulate(
     draw = noise if callable(noise) else _normal(checks.number("noise", noise, 0))
     start = x = np.broadcast_to(x, (runs, dim)).copy()
     # A spare generator, so that the trial uses up none of the real draws.
-    noise_size = np.abs(_try_out("noise", draw, x, np.random.default_rng(0))).max()
+    trial_noise = _try_out("noise", draw, x, np.random.default_rng(0))
+    noise_size = np.abs(trial_noise).max()
+    if runs > 1 and steps > 0:
+        _refuse_mixing(drift, x, sizes[0], trial_noise)
 
     iterates = np.empty((runs, len(n), dim))
     iterates[:, 0] = x
@@ -156,6 +159,19 @@ def simulate(
         diverged = (far & faster) | ~np.isfinite(_largest(x))
         clock = np.append(0, sizes.cumsum())
     return Paths(iterates, n, clock[n], diverged)
+
+
+@np.errstate(all="ignore")
+def _refuse_mixing(drift: Drift, start: Floats, a: float, noise: Floats) -> None:
+    """After one step, when the runs differ, the first must feel the drift that it would alone."""
+    x = start + a * (drift(start.copy()) + noise)
+    together, alone = drift(x.copy())[0], drift(x[:1].copy())[0]
+    rounding = 1e-6 * (np.abs(alone).max() + np.abs(x[0]).max())
+    if (np.abs(together - alone) > rounding).any():
+        raise ValueError(
+            "drift must treat each run, a row of x, by itself, but the other rows change the "
+            "first; give norms, sums and means axis=-1, and put what is random in noise"
+        )
 
 
 def _normal(deviation: float) -> Noise:

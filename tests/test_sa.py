@@ -97,3 +97,23 @@ def test_bad_input_is_named(change, message):
 def test_divergence_is_seen_long_before_an_overflow(drift, alpha, steps, diverged):
     paths = td.sa.simulate(drift, 1, alpha=alpha, steps=steps, noise=0.01, runs=5, rng=0)
     assert np.isfinite(paths.iterates).all() and (paths.diverged == diverged).all()
+
+
+@pytest.mark.parametrize(
+    "drift",
+    [lambda x: -x / np.linalg.norm(x), lambda x: x.mean() - 2 * x, lambda x: 1 - x * x.max(axis=0)],
+)
+def test_a_drift_that_mixes_the_runs_is_refused(drift):
+    options = dict(alpha=0.1, steps=5, noise=1, rng=0)
+    assert td.sa.simulate(drift, [1, 2], **options).iterates.shape == (1, 6, 2)
+    with pytest.raises(ValueError, match="axis=-1"):
+        td.sa.simulate(drift, [1, 2], runs=20, **options)
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1, 1e8])
+def test_rounding_at_an_equilibrium_is_not_taken_for_mixing(scale):
+    rng = np.random.default_rng(0)
+    A, b = rng.normal(size=(40, 40)), scale * rng.normal(size=40)
+    rest = np.linalg.solve(A, b)
+    paths = td.sa.simulate(lambda x: b - x @ A.T, rest, alpha=1e-3, steps=1, runs=9)
+    assert np.allclose(paths.iterates, rest, atol=0)
