@@ -62,7 +62,7 @@ def learning_curves(
             times, errors = np.insert(times, 0, 0), np.insert(errors, 0, sweep.initial_rmse, axis=0)
         name, color = _row_style(sweep, row)
         if len(columns) > 1:
-            name += f", α = {_name(sweep.alpha[column])}"
+            name += f", α = {_name(sweep.alpha[column])}".replace("<lambda>", f"alpha[{column}]")
             color = color if n_rows > 1 else f"C{column}"
         if lost := sweep.diverged[row, column].sum():
             name += f" ({lost} of {runs} diverged)"
@@ -221,7 +221,9 @@ def _kept(name: str, value: Any, values: Any) -> Any:
             found = np.isclose(each, checks.number(name, value), atol=0)
         if found:
             return np.array([position])
-    raise ValueError(f"{name} is {value}, but the result has {', '.join(map(_name, values)):.200}")
+    remedy = "; a sweep keeps earlier times with keep_iterates=True" if name == "time" else ""
+    held = ", ".join(map(_name, values))
+    raise ValueError(f"{name} is {value}, but the result has {held:.200}{remedy}")
 
 
 def _order(values: Any) -> Any:
@@ -299,7 +301,16 @@ def _legend(ax: Axes, keys: bool, **place: Any) -> None:
     if keys or len(calls) > 1:
         entries += calls
     entries.sort(key=lambda each: each.get_label() == "diverged")
-    ax.legend(handles=entries, **place)
+    labels = [f"{each.get_label()}{' (off scale)' * _is_hidden(ax, each)}" for each in entries]
+    ax.legend(entries, labels, **place)
+
+
+def _is_hidden(ax: Axes, line: Any) -> bool:
+    """Whether a curve lies above the frame for nearly all its length, and nothing says why."""
+    if line.get_gid() != "curve" or "diverged" in line.get_label():
+        return False
+    above = line.get_ydata() > ax.get_ylim()[1]
+    return bool(above.any() and above[1:].sum() >= 0.9 * len(above[1:]))
 
 
 def _frame(ax: Axes, initial: float, tolerated: float) -> Axes:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.bezier import BezierSegment
 from matplotlib.patches import Circle, FancyArrowPatch, Rectangle
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
@@ -19,6 +20,7 @@ from .style import axes_or_new
 
 _MAX_DRAWN = 300
 _RADIUS = 0.2
+_INCHES = 1.1  # between neighbours
 _INK = "0.25"
 
 
@@ -38,7 +40,8 @@ def chain(
     Parameters
     ----------
     positions : (n_states, 2) array, optional
-        Where the states go, with neighbours about 1 apart. By default they stand in a row.
+        Where the states go, with neighbours about 1 apart. By default they stand in a row, or in
+        a ring if arrows jump over states.
     names : list of str, optional
         The states' labels. By default, their numbers.
     probabilities : bool
@@ -51,37 +54,63 @@ def chain(
     require_mrp(mrp)
     n, table = mrp.n_states, mrp.outcomes
     checks.within_limit("the diagram", n + len(table.state), _MAX_DRAWN, "states and arrows")
-    row = np.column_stack([np.arange(n), np.zeros(n)])
-    xy = checks.array("positions", row if positions is None else positions, (n, 2))
+    own_end = table.done & ~np.isin(table.next_state, mrp.terminal)  # an end that is no state
+    strides = np.abs(table.next_state - table.state)[~own_end]
+    longest_in_a_row = 1 if n <= 8 else 2  # a large ring is harder to read
+    in_a_ring = positions is None and strides.max(initial=0) > longest_in_a_row
+    in_a_row = positions is None and not in_a_ring
+    xy = _layout(n, in_a_row) if positions is None else checks.array("positions", positions, (n, 2))
     if names is not None and len(names) != n:
         raise ValueError(f"names must have {n} entries, got {len(names)}")
-    ax = axes_or_new(ax)
+    is_new, ax = ax is None, axes_or_new(ax)
     for s, name in enumerate(range(n) if names is None else names):
         _node(ax, xy[s], str(name), is_end=s in mrp.terminal, is_start=mrp.start[s] == 1)
 
-    corners, routes = list(xy), []
-    for s, probability, reward, target, done in zip(*table):
+    corners, routes, taken = list(xy), [], list(xy)
+    for s, probability, reward, target, _, leaves in zip(*table, own_end):
         start, end = xy[s], xy[target]
         outward = _unit(start - xy.mean(axis=0), fallback=(1 if reward > 0 else -1, 0))
-        if done and target not in mrp.terminal:  # an end that is no state gets a square of its own
-            end = start + outward
+        if leaves:
+            between_two = in_a_row and 0 < s < n - 1
+            end = start + ((0, -1.3) if between_two else outward)
             _node(ax, end, "", is_end=True, is_start=False)
         routes.append((s, *end))
         size = routes.count(routes[-1])  # a second arrow on one route goes round the first
-        if target == s and not done:
-            in_a_row = n > 2 and positions is None
-            side = np.array([0.0, 1.0]) if in_a_row else outward
-            top = _arrow(ax, start, end, side, slope=1.8, reach=0.36 * size)
+        if target == s and not leaves:
+            side = np.array([0.0, 1.0]) if in_a_row and n > 2 else outward
+            if in_a_ring and own_end[table.state == s].any():  # the way out is taken
+                side = _unit(side + 2 * np.array([-side[1], side[0]]))
+            spots = _arrow(ax, start, end, side, slope=1.8, reach=0.36 * size)[:1]
         else:
             dx, dy = _unit(end - start)
             side, gap = np.array([-dy, dx]), np.linalg.norm(end - start) - 2 * _RADIUS
-            top = _arrow(ax, start, end, side, slope=0.6 * size, reach=0.43 * size * gap)
-        _label(ax, top, side, f"{probability:.2g}" if probabilities else "", reward)
-        corners += [end, top + 0.1 * side]
+            slope = 0.3 / gap if in_a_ring else 0.6  # in a ring, there is no state to go round
+            spots = _arrow(ax, start, end, side, slope * size, reach=0.43 * size * gap)
+        spot = _clearest(spots + 0.1 * side, taken)
+        _label(ax, spot - 0.1 * side, side, f"{probability:.2g}" if probabilities else "", reward)
+        taken.append(spot)
+        corners += [end, spots[0] + 0.1 * side]
     (left, bottom), (right, top) = np.min(corners, axis=0), np.max(corners, axis=0)
     ax.set(xlim=(left - 0.3, right + 0.3), ylim=(bottom - 0.25, top + 0.25), aspect="equal")
     ax.set_axis_off()
+    if is_new:  # labels keep their size, so a wide diagram needs a wide figure
+        inches = _INCHES * np.array([right - left + 0.6, top - bottom + 0.5])
+        ax.figure.set(size_inches=np.clip(inches, (4, 2), 16))
     return ax
+
+
+def _layout(n: int, in_a_row: bool) -> Floats:
+    if in_a_row:
+        return np.column_stack([np.arange(n), np.zeros(n)])
+    angles = np.pi / 2 - 2 * np.pi * np.arange(n) / n
+    radius = 1.1 / np.sin(np.pi / n)
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _clearest(spots: Floats, taken: list[Floats]) -> Floats:
+    """The first spot with room for a label, or else the one with the most."""
+    room = np.linalg.norm(spots[:, None] - np.array(taken), axis=2).min(axis=1)
+    return spots[np.minimum(room, 0.42).argmax()]
 
 
 def _unit(vector: Floats, fallback: tuple[float, float] = (0, 1)) -> Floats:
@@ -100,9 +129,10 @@ def _node(ax: Axes, centre: Any, name: str, is_end: bool, is_start: bool) -> Non
 
 
 def _arrow(ax: Axes, start: Floats, end: Floats, side: Any, slope: float, reach: float) -> Floats:
-    """Join two rims by a cubic Bézier curve that bulges towards `side`, and return its top.
+    """Join two rims by a cubic Bézier curve that bulges towards `side`.
 
-    It meets each rim at `slope`, and has a control point at a distance `reach` from it.
+    It meets each rim at `slope`, and has a control point at a distance `reach` from it. Returns
+    some places on the curve for a label, beginning with its top.
     """
     along = np.array([side[1], -side[0]])
     out, back = _unit(slope * side + along), _unit(slope * side - along)
@@ -110,7 +140,7 @@ def _arrow(ax: Axes, start: Floats, end: Floats, side: Any, slope: float, reach:
     points = [tail, tail + reach * out, head + reach * back, head]
     curve = Path(points, [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4])
     ax.add_patch(FancyArrowPatch(path=curve, arrowstyle="-|>", mutation_scale=11, color=_INK))
-    return np.average(points, axis=0, weights=[1, 3, 3, 1])
+    return BezierSegment(points)([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8])
 
 
 def _label(ax: Axes, spot: Any, side: Floats, probability: str, reward: float) -> None:

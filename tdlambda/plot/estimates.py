@@ -47,11 +47,13 @@ def grid(
         ax.figure.colorbar(image)
     else:
         dots = min(ax.bbox.width / columns, ax.bbox.height / rows)  # across a cell
-        size = min(10, dots * 72 / ax.figure.dpi / 3)
+        points = dots * 72 / ax.figure.dpi
         largest = np.abs(image.get_clim()).max()
         decimals = 2 - int(np.log10(largest)) if 0 < largest < 1 else 2
         for (row, column), value in np.ma.ndenumerate(cells):
-            text = f"{round(value, decimals):z.3g}".replace("-", "−")
+            three_digits = float(f"{round(value, decimals):.3g}")
+            text = f"{three_digits:zg}".replace("-", "−")
+            size = min(10, points / max(3, 0.68 * len(text)))
             _, green, _, _ = image.to_rgba(value)
             ink = "white" if green < 0.55 else "black"
             ax.text(column, row, text, color=ink, size=size, ha="center", va="center")

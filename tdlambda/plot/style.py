@@ -60,4 +60,6 @@ def lam_color(lam: float) -> tuple[float, float, float, float]:
 
 def axes_or_new(ax: Axes | None) -> Axes:
     """The given axes, or those of a new figure."""
+    if not isinstance(ax, Axes | None):
+        raise TypeError(f"ax must be one Axes, such as axes[0] of several; got {ax!r:.60}")
     return plt.subplots(layout="constrained")[1] if ax is None else ax

@@ -135,3 +135,19 @@ def test_a_split_that_diverged_is_a_cross(grid):
         crosses = [x for line in ax.lines if line.get_marker() == "x" for x in line.get_xdata()]
         assert 1 in crosses and 0.01 not in crosses and "diverged" in legend(ax)
         assert ax.get_xlim()[1] >= 1
+
+
+def test_the_legend_tells_schedules_apart_and_says_which_curve_is_out_of_sight():
+    walk, alphas = td.problems.random_walk(11, left=-1), [lambda n: 0.01, lambda n: 0.1, 0.5, 1]
+    ax = td.plot.learning_curves(
+        td.sweep(walk, lam=0.9, alpha=alphas, episodes=100, runs=30, rng=0)
+    )
+    names = [text.get_text().split("α = ")[1] for text in ax.get_legend().get_texts()]
+    assert names == ["alpha[0]", "alpha[1]", "0.5 (off scale)", "1 (30 of 30 diverged)"]
+
+
+def test_common_slips_get_their_remedy(grid):
+    with pytest.raises(TypeError, match="ax must be one Axes"):
+        td.plot.error_vs_alpha(grid, ax=plt.subplots(1, 2)[1])
+    with pytest.raises(ValueError, match="keep_iterates=True"):
+        td.plot.bias_variance(grid, time=1)

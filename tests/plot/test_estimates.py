@@ -85,3 +85,13 @@ def test_small_values_keep_their_digits():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1, 1e3, 1e9])
+def test_a_value_fits_its_cell_whatever_its_size(scale):
+    values = -scale * np.linspace(1.05, 9.5, 48)
+    ax = td.plot.grid(values, (4, 12))
+    ax.figure.canvas.draw()
+    assert max(text.get_window_extent().width for text in ax.texts) < ax.bbox.width / 12
+    shown = [float(text.get_text().replace("−", "-")) for text in ax.texts]
+    np.testing.assert_allclose(shown, values, atol=0.01 * np.abs(values).max())
