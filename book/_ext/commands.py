@@ -134,6 +134,8 @@ def preview(pages: list[str]) -> None:
 def refresh(pages: list[str]) -> None:
     """Run the given notebooks, or all of them, and store their text outputs."""
     for page in map(Path, pages or execution.executed_pages()):
+        if not page.is_file():
+            sys.exit(f"There is no notebook {page}. Give its path from the top of the repository.")
         print("Refreshing", page.name, flush=True)
         execution.refresh(page)
 
