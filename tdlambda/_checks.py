@@ -68,8 +68,8 @@ def number(name: str, value: Any, low: float = -np.inf, high: float = np.inf) ->
 
 
 def fraction(name: str, value: Any) -> float:
-    """A number in [0, 1], as γ and λ are."""
-    return number(name, value, 0, 1)
+    """A number in [0, 1], as γ and λ are. `np.arange` can overshoot 1 by a rounding error."""
+    return min(number(name, value, 0, 1 + 1e-14), 1.0)
 
 
 def count(name: str, value: Any, minimum: int = 1) -> int:

@@ -191,8 +191,8 @@ def from_table(table: Any) -> tuple[Any, ...]:
     series = {}
     for name, column in given.items():
         if 0 <= lengths[name] == lengths["state"]:
-            is_vector = getattr(column, "ndim", 0) == 1
-            series[name] = pd.Series(column if is_vector else list(column)).array
+            as_it_is = getattr(column, "ndim", 0) == 1 or isinstance(column, dict)  # of `to_dict`
+            series[name] = pd.Series(column if as_it_is else list(column)).array
         elif isinstance(name, str):  # it is one that is read
             sizes = {headings[n]: max(lengths[n], 0) for n in names if isinstance(n, str)}
             raise ValueError(f"table's columns must be equally long lists, got lengths {sizes}")

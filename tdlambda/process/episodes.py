@@ -178,10 +178,10 @@ class Episodes(checks.Immutable):
     def __iter__(self) -> Iterator[list[Transition]]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, index: int | slice) -> Any:
-        """One episode as a list of tuples, or a slice as `Episodes`."""
+    def __getitem__(self, index: Any) -> Any:
+        """One episode as a list of tuples; for a slice, a list or a mask, `Episodes`."""
         arrays = (self.states, self.rewards, self.next_states, self.dones)
-        if isinstance(index, slice):
+        if isinstance(index, slice | list) or getattr(index, "ndim", 0) == 1:
             lengths = self.lengths[index]
             offsets = np.concatenate([[0], lengths.cumsum()])
             shifts = self.offsets[:-1][index] - offsets[:-1]
@@ -212,7 +212,7 @@ def as_episodes(episodes: EpisodeLists, n_states: int, *, early_done: bool = Fal
     if not isinstance(data, Episodes):
         data = Episodes.unchecked(*_validated(*_flatten(data), early_done))
     if data._highest_state >= n_states:
-        rule = f"from 0 to {n_states - 1}"
+        rule = f"from 0 to {n_states - 1}; a table or features need a row for each state"
         _require(data.offsets, "state", data.states, data.states < n_states, rule)
         readable = data.dones | (data.next_states < n_states)
         _require(data.offsets, "next_state", data.next_states, readable, rule)
@@ -228,8 +228,11 @@ def last_steps(offsets: Ints) -> Bools:
 
 def _flatten(episodes: EpisodeLists) -> tuple[list[Floats], Ints]:
     """Four float columns and the offsets."""
-    if not isinstance(episodes, Iterable):
-        raise TypeError(f"episodes must be a list of episodes, got {episodes!r:.60}")
+    if not isinstance(episodes, Iterable) or isinstance(episodes, str) or hasattr(episodes, "keys"):
+        raise TypeError(
+            f"episodes must be a list of episodes, got {episodes!r:.60}; "
+            "for a file use read_episodes, and for a table Episodes.from_columns"
+        )
     table, offsets, most = bytearray(), [0], checks.MAX_TUPLES
     for i, episode in enumerate(episodes):
         if not hasattr(episode, "__iter__"):

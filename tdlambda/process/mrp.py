@@ -113,7 +113,8 @@ class MRP(checks.Immutable):
         self, n_states: int, columns: Any, gamma: float, start: Any, terminal: Any, source: str
     ) -> None:
         listed = np.asarray(checks.listed("terminal", terminal, checks.MAX_STATES))
-        if listed.dtype == bool:
+        flags_each_state = len(listed) == n_states > 2 and np.isin(listed, (0, 1)).all()
+        if listed.dtype == bool or flags_each_state:
             raise TypeError("terminal must list state numbers, got a mask; use np.flatnonzero")
         ends = np.zeros(n_states, bool)
         ends[checks.indices("terminal", listed, n_states)] = True
@@ -353,5 +354,7 @@ class MRP(checks.Immutable):
 
 def require_mrp(mrp: Any, remedy: str = "") -> None:
     """Refuse anything but a model."""
+    if hasattr(mrp, "observation_space"):
+        remedy = "make one of an environment with from_gymnasium"
     if not isinstance(mrp, MRP):
         raise TypeError(f"mrp must be an MRP, got {mrp!r:.60}" + (remedy and f"; {remedy}"))

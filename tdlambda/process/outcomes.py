@@ -65,9 +65,12 @@ def validated(
     proper = terminal | checks.sums_to_one(totals, np.bincount(state, minlength=n_states))
     if not proper.all():
         s = proper.argmin()
+        remedy = "to end episodes, lead to a state that is listed in terminal"
+        arrivals = np.bincount(targets[rows][~nowhere[rows]], probability, n_states)
+        if np.allclose(arrivals, 1):
+            remedy = "its columns do, so transpose it: a row holds the moves from one state"
         raise ValueError(
-            f"row {s} of {source} sums to {totals[s]:.9g}, but must sum to 1; "
-            "to end episodes, lead to a state that is listed in terminal"
+            f"row {s} of {source} sums to {totals[s]:.9g}, but must sum to 1; {remedy}"
         )
     table = (state, probability / totals[state], reward[rows], targets[rows], ends[rows])
     return Outcomes(*map(checks.read_only, table)), np.where(terminal, 0, np.abs(totals - 1))

@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -177,3 +178,15 @@ def test_diverged_runs_are_kept_and_marked():
 def test_bad_requests_are_refused(change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         td.sweep(**{"mrp": WALK, "lam": 0.5, "alpha": 0.1, "runs": 2, "episodes": 10} | change)
+
+
+def test_a_range_of_lambdas_may_overshoot_one_by_rounding_alone():
+    walk, lams = td.problems.random_walk(), np.arange(0.4, 1.01, 0.2)
+    assert lams[-1] > 1 == td.sweep(walk, lam=lams, alpha=0.1, runs=1, episodes=1).lam[-1]
+    with pytest.raises(ValueError, match=r"lam must be a finite number in \[0, 1\]"):
+        td.sweep(walk, lam=1 + 1e-12, alpha=0.1, runs=1, episodes=1)
+
+
+def test_an_environment_is_sent_to_from_gymnasium():
+    with pytest.raises(TypeError, match="from_gymnasium"):
+        td.sweep(gymnasium.make("FrozenLake-v1"), lam=0, alpha=0.1, runs=1, episodes=1)

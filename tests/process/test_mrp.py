@@ -122,3 +122,14 @@ def test_rounding_is_judged_over_the_horizon():
         td.MRP(thirds, np.ones(3), 0.999999)
     with pytest.raises(ValueError, match="misses a sum of 1"):  # it doubles the chance of ending
         td.MRP([[0.999998, 0.000001], [0, 1]], [1, 0], 1, terminal=[1])
+
+
+def test_common_slips_get_their_remedy():
+    P = np.array([[0.5, 0.5, 0], [0.2, 0.3, 0.5], [0, 0, 1]])
+    with pytest.raises(TypeError, match="got a mask"):
+        td.MRP(P, [1, 2, 5], 0.9, terminal=[0, 0, 1])
+    assert td.MRP(P, [1, 2, 5], 0.9, terminal=[0, 1]).terminal.tolist() == [0, 1]
+    with pytest.raises(ValueError, match="transpose it"):
+        td.MRP(P.T, [1, 2, 5], 0.9)
+    with pytest.raises(ValueError, match="listed in terminal"):
+        td.MRP(0.9 * P, [1, 2, 5], 0.9)
