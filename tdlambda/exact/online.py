@@ -32,9 +32,8 @@ def moments(
 ) -> tuple[Floats, Floats]:
     """The mean weights and the variance after each episode, for each constant row of `steps`."""
     moves = Moves(measure.mrp, lam, trace, measure.Phi)
-    means, variances = zip(
-        *[_settled(moves, measure, row[0], len(row), tolerance) for row in steps]
-    )
+    curves = [_settled(moves, measure, row[0], len(row), tolerance) for row in steps]
+    means, variances = zip(*curves)
     return np.array(means), np.array(variances)
 
 

@@ -60,27 +60,19 @@ def returns(
     data: Episodes, next_values: Floats, gamma: float, lam: float, n: int, stop: Bools
 ) -> Floats:
     """λ-returns cut off after `n` steps. λ = 1 gives n-step returns."""
-    G = np.empty(data.n_steps)
-    _fill(G, data.rewards, next_values, data.offsets, gamma, float(lam), n, stop)
-    return G
+    return _returns(data.rewards, next_values, data.offsets, gamma, float(lam), n, stop)
 
 
 @compiled
-def _fill(
-    G: Floats,
-    R: Floats,
-    v_next: Floats,
-    offsets: Ints,
-    gamma: float,
-    lam: float,
-    n: int,
-    stop: Bools,
-) -> None:
+def _returns(
+    R: Floats, v_next: Floats, offsets: Ints, gamma: float, lam: float, n: int, stop: Bools
+) -> Floats:
+    G = np.empty(len(R))
     for episode in range(len(offsets) - 1):
         end = offsets[episode + 1]
         for t in range(end - 1, offsets[episode] - 1, -1):
             if stop[0]:
-                return
+                return G
             # Work back from the horizon, or from the next step's return if it has the same one.
             reaches_the_end = t + n >= end
             if reaches_the_end and t + 1 < end:
@@ -91,3 +83,4 @@ def _fill(
             for j in range(last, t - 1, -1):
                 later = R[j] + gamma * ((1 - lam) * v_next[j] + lam * later)
             G[t] = later
+    return G

@@ -166,8 +166,6 @@ class Estimate:
     def diverged(self, weights: Floats, scale: float) -> Bools:
         """Whether each estimate has left both `scale` and that of the start and the truth."""
         limit = min(1000 * max(scale, self.scale), np.finfo(float).max)
-        if self.features is None:
-            return ~np.asarray(((-limit <= weights) & (weights <= limit)).all(axis=-1))
         if float(np.abs(weights).max()) * self.gain <= limit:  # the usual case, cheaply
             return np.zeros(weights.shape[:-1], bool)
         rows = weights.reshape(-1, weights.shape[-1])
