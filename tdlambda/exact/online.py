@@ -46,9 +46,9 @@ def _settled(
     for degree in range(_MAX_DEGREE + 1):
         if _too_large(moves, degree):
             raise _refusal(moves, alpha, f"the problem is too large for moments of degree {degree}")
-        if degree == 0 and _may_be_infinite(moves, _MARGIN * alpha):
-            raise _refusal(moves, alpha, "through rare long episodes, the MSE may be infinite")
         hierarchy = Hierarchy(moves, alpha, degree, accuracy=1e-13 if exact else tolerance / 1e5)
+        if degree == 0 and (hierarchy.diverges() if exact else _may_be_infinite(moves, alpha)):
+            raise _refusal(moves, alpha, "through rare long episodes, the MSE may be infinite")
         means, variance = np.full((episodes, moves.k), np.inf), np.full(episodes, np.inf)
         for t, (mean, covariance) in enumerate(islice(hierarchy.run(measure.initial), episodes)):
             means[t], variance[t] = mean, measure.variance(covariance)
@@ -56,7 +56,7 @@ def _settled(
         now, rounding = np.array([variance, mse]), 1e-3 * tolerance * (mse + mse[0])
         # Just after a wild jump two degrees can agree by chance, so a third must be within 25%.
         close = [np.allclose(old, now, gap, rounding) for old, gap in zip(lower, (tolerance, 0.25))]
-        if exact or (degree > 0 and all(close)):
+        if exact or (degree > 0 and all(close) and not (variance < -rounding).any()):
             return means, variance
         lower.insert(0, now)
     raise _refusal(moves, alpha, f"its moments have not settled to within {tolerance:g}")
@@ -86,7 +86,7 @@ def _may_be_infinite(moves: Moves, alpha: float) -> bool:
         return False
     source, target = moves.state[moves.cyclic], moves.next_state[moves.cyclic]
     w, Phi, decay = moves.w[moves.cyclic, :-1], moves.Phi, moves.decay
-    q = (decay * (Phi != 0)).max()
+    q, alpha = (decay * (Phi != 0)).max(), _MARGIN * alpha
     if q == 1:  # the trace has no bound
         return True
     if q > 0.95:  # it would fill too slowly, so search with a shorter one, and the same largest αz
@@ -144,6 +144,22 @@ class Hierarchy:
                 if not W.trace() / 30 < self._size(mean, covariance) / size < 1e3:
                     break  # the variance is no longer of the order of W
 
+    def diverges(self) -> bool:
+        """Whether U is infinite, at γλ = 0. A solve would still give it a formal sum.
+
+        Start an episode in every state, with an error of covariance I. The terms of U are positive
+        semidefinite, and a positive definite solution bounds their partial sums. So one exists
+        just when they converge.
+        """
+        n, k = self.moves.n, self.moves.k
+        if self.alpha <= 1 and np.array_equal(self.moves.Phi, np.eye(k)):
+            return False  # each update averages two errors of the table
+        visits = np.linalg.solve(np.eye(n) - self.moves.P.T, np.ones(n))
+        w = self.moves.w * np.r_[np.ones(k), 0]  # the rewards play no part
+        Uw = self._solve(visits[None], np.eye(k + 1), w, 1e-10)
+        H = self._earlier_changes(Uw, w)[0, :, :, :k]
+        return bool(np.linalg.eigvalsh(visits[:, None, None] * np.eye(k) + H + H.mT).min() <= 0)
+
     def _size(self, mean: Floats, covariance: Floats) -> float:
         """Roughly, the variance one episode later; never 0."""
         moves = self.moves
@@ -167,33 +183,41 @@ class Hierarchy:
             yield W
 
     def _episode(self, W: Floats, w: Floats, accuracy: float) -> Floats:
-        """What one episode adds to W. It solves Uw = unchanged + feedback(Uw)."""
-        unchanged = self.alone[:, self.moves.state, None] * (w @ W) / self.sizes
+        """What one episode adds to W."""
+        H = self._changes(self._solve(self.alone, W, w, accuracy), w)
+        half = np.vstack([H[0].sum(axis=0), np.zeros(len(W))])  # the last entry of v stays 1
+        return half + half.T
+
+    def _solve(self, alone: Floats, W: Floats, w: Floats, accuracy: float) -> Floats:
+        """The solution of Uw = unchanged + feedback(Uw)."""
+        unchanged = alone[:, self.moves.state, None] * (w @ W) / self.sizes
 
         def left_side(flat: Floats) -> Floats:
             Uw = flat.reshape(unchanged.shape) * self.sizes
             return flat - (self._feedback(Uw, w) / self.sizes).ravel()
 
         system = scipy.sparse.linalg.LinearOperator((unchanged.size,) * 2, left_side, dtype=float)
-        Uw, failed = scipy.sparse.linalg.gmres(
-            system, unchanged.ravel(), rtol=accuracy, restart=100, maxiter=2
-        )
-        if failed:
+        right = unchanged.ravel()
+        Uw, failed = scipy.sparse.linalg.gmres(system, right, rtol=accuracy, restart=100, maxiter=2)
+        # Rounding can stop the solve a little short of the last digits.
+        if failed and not np.linalg.norm(system @ Uw - right) <= 1e-10 * np.linalg.norm(right):
             raise _refusal(self.moves, self.alpha, "a solve failed")
-        H = self._changes(Uw.reshape(unchanged.shape) * self.sizes, w)
-        half = np.vstack([H[0].sum(axis=0), np.zeros(len(W))])  # the last entry of v stays 1
-        return half + half.T
+        return Uw.reshape(unchanged.shape) * self.sizes
 
     def _feedback(self, Uw: Floats, w: Floats) -> Floats:
         """The part of Uw that comes from the changes at earlier moves of the episode."""
-        n, k = self.moves.n, self.moves.k
-        entering = self._changes(Uw, w)[:, :n].reshape(len(Uw), n, -1)
-        H = self.trace.follow(entering).reshape(len(Uw), n, k, k + 1)
+        k, H = self.moves.k, self._earlier_changes(Uw, w)
         result = np.empty_like(Uw)
         for s, rows in enumerate(self.leaving):  # (H + Hᵀ)w
             result[:, rows] = w[rows, :k] @ H[:, s]
             result[:, rows, :k] += w[rows] @ H[:, s].mT
         return result
+
+    def _earlier_changes(self, Uw: Floats, w: Floats) -> Floats:
+        """The H of all earlier moves, summed over the visits to each state."""
+        n, k = self.moves.n, self.moves.k
+        entering = self._changes(Uw, w)[:, :n].reshape(len(Uw), n, -1)
+        return self.trace.follow(entering).reshape(len(Uw), n, k, k + 1)
 
     def _changes(self, Uw: Floats, w: Floats) -> Floats:
         """H, by monomial and next state, for which the moves add H + Hᵀ to vvᵀ.
