@@ -150,20 +150,28 @@ class TableUpdate:
         S = flat.reshape(self.P.shape)
         return self._settle(self.square((S + S.T) / 2)).ravel()
 
-    def max_stable_alpha(self) -> float:
-        """S ← S − α(AS + SAᵀ) + α² square(S) is stable just when α × feedback contracts."""
-        n = len(self.P)
-        # Where rounding moves this eigenvalue, searches from two starts disagree.
-        first, second = (
-            model.spectral_radius(self._feedback, np.diag(start).ravel(), 1e-11)
-            for start in (np.ones(n), np.linspace(1, 2, n))
-        )
-        if not abs(first - second) <= 1e-6 * first:
+    def max_stable_alpha(self, to_judge: float) -> float:
+        """S ← S − α(AS + SAᵀ) + α² square(S) is stable just when α × feedback contracts.
+
+        A rough answer will do if the step `to_judge` is far below it.
+        """
+        radius = self._radius(tolerance=1e-3, agreement=0.01)
+        if not to_judge * radius < 0.5:
+            radius = self._radius(tolerance=1e-11, agreement=1e-6)
+        if np.isnan(radius):
             raise ValueError(
                 "this chain flows so strongly one way that its largest stable step is lost to "
                 "rounding; follow error_curves instead"
             )
-        return 1 / first
+        return 1 / radius
+
+    def _radius(self, tolerance: float, agreement: float) -> float:
+        """Of the feedback. Where rounding moves it, two searches disagree, and it is NaN."""
+        first, second = (
+            model.spectral_radius(self._feedback, np.diag(start).ravel(), tolerance)
+            for start in (np.ones(len(self.P)), np.linspace(1, 2, len(self.P)))
+        )
+        return first if abs(first - second) <= agreement * first else np.nan
 
     def floor(self, alpha: float) -> Floats:
         """The limit of S for a stable step: AS + SAᵀ = α E ΔΔᵀ, with m = 0."""

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from exact_oracles import branching, current, enumerate_episodes, episode_updates, looping
@@ -152,7 +154,15 @@ def test_refusals(change, message):
 @pytest.mark.parametrize("mrp", [current(40, start=20), current(100, start=1)])
 def test_a_long_run_that_rounding_would_spoil_is_refused(mrp):
     with pytest.raises(ValueError, match="lost to rounding"):
-        td.exact.error_limit(mrp, lam=0.3, alpha=0.1)
+        td.exact.error_limit(mrp, lam=0.3, alpha=[0.1, 1])
+    with pytest.raises(ValueError, match="lost to rounding"):
+        td.exact.max_stable_alpha(mrp, lam=0.3)
+
+
+def test_a_strong_current_has_a_floor_far_below_the_largest_step():
+    mrp, study = current(100, start=1), dict(lam=0.3, alpha=0.1)
+    settled = td.exact.error_curves(mrp, episodes=2000, initial=mrp.values, **study).mse[-1]
+    assert td.exact.error_limit(mrp, **study) == pytest.approx(settled, rel=1e-6)
 
 
 def episode_map(episode, Phi, gamma, lam, alpha, update, trace):
@@ -323,3 +333,29 @@ def test_degrees_that_disagree_are_refused():
     with pytest.raises(ValueError, match="not settled to within 1e-08"):
         study = dict(lam=0.9, alpha=0.3, episodes=3, update="online", tolerance=1e-8)
         td.exact.error_curves(td.problems.random_walk(3), **study)
+
+
+def test_at_lambda_0_just_the_infinite_online_errors_are_refused():
+    """With B the matrix of a move, the error is finite just if Σ p B ⊗ B has a radius below 1."""
+    rng, verdicts = np.random.default_rng(0), []
+    cases = [([[0.9, 0.09, 0.01], [0.3, 0.7, 0]], np.array([[1, -1], [0, 3]]), 0.275)]
+    for _ in range(40):
+        cases.append((rng.dirichlet([1, 1, 1], 2), rng.normal(size=(2, 2)), rng.uniform(0, 2)))
+    for P, Phi, alpha in cases:
+        B = [[np.eye(2) + alpha * np.outer(f, 0.9 * g - f) for g in Phi] for f in Phi]
+        square = [[P[s][t] * np.kron(B[s][t], B[s][t]) for s in (0, 1)] for t in (0, 1)]
+        verdicts.append(finite := abs(np.linalg.eigvals(np.block(square))).max() < 1)
+        mrp = td.MRP([*P, [0, 0, 1]], [1, 1, 0], 0.9, terminal=[2])
+        study = dict(lam=0, alpha=alpha, episodes=2, features=[*Phi, [0, 0]], update="online")
+        with nullcontext() if finite else pytest.raises(ValueError, match="may be infinite"):
+            assert (td.exact.error_curves(mrp, **study).variance > 0).all()
+    assert not verdicts[0] and 5 < sum(verdicts) < 35
+
+
+@pytest.mark.parametrize(("n", "right"), [(19, 0.7), (16, 0.9)])
+def test_a_small_step_has_a_floor_where_the_largest_is_known_only_roughly(n, right):
+    P = right * np.eye(n + 1, k=1) + (1 - right) * np.eye(n + 1, k=-1)
+    P[0, 0] = 1 - right
+    corridor, study = td.MRP(P, -np.ones(n + 1), 1, start=0, terminal=[n]), dict(lam=1, alpha=0.01)
+    settled = td.exact.error_curves(corridor, episodes=2000, **study).mse[-1]
+    assert td.exact.error_limit(corridor, **study) == pytest.approx(settled, rel=1e-6)
