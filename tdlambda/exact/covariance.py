@@ -73,8 +73,8 @@ def asymptotic_covariance(
     1.2191
     """
     gain = checks.number("gain", gain, 0)
-    noise = noise_covariance(mrp, lam=lam, features=features, weighting=weighting)
     basis, A, rate = _linearised(mrp, lam, features, weighting)
+    noise = _noise_along(basis, mrp, lam, features, weighting)
     if gain * rate <= 0.5 * (1 + 1e-12):
         raise ValueError(
             f"gain must be above the critical gain {0.5 / rate:.6g}, got {gain:g}: "
@@ -82,7 +82,12 @@ def asymptotic_covariance(
         )
     frame, R = np.linalg.qr(basis)  # the equation's I needs orthonormal axes for the weights
     inverse = np.linalg.inv(R)
-    A, noise = inverse.T @ A @ inverse, frame.T @ noise @ frame
+    A, noise = inverse.T @ A @ inverse, inverse.T @ noise @ inverse
+    if np.linalg.norm(A) > 1e12 * rate:
+        raise ValueError(
+            "the slowest rate is lost to rounding beside the fastest; "
+            "use features of similar size that are far from dependent"
+        )
     Sigma = scipy.linalg.solve_continuous_lyapunov(gain * A - np.eye(len(A)) / 2, gain**2 * noise)
     return frame @ ((Sigma + Sigma.T) / 2) @ frame.T
 
@@ -98,10 +103,9 @@ def averaged_covariance(
     >>> print(f"{td.exact.averaged_covariance(td.problems.sticky_chain(), lam=0.5).trace():.4f}")
     0.8641
     """
-    noise = noise_covariance(mrp, lam=lam, features=features, weighting=weighting)
     basis, A, _ = _linearised(mrp, lam, features, weighting)
-    inverse = basis @ np.linalg.solve(A, basis.T)
-    return inverse @ noise @ inverse.T
+    inverse = basis @ np.linalg.inv(A)
+    return inverse @ _noise_along(basis, mrp, lam, features, weighting) @ inverse.T
 
 
 @checks.refusing_overflow()
@@ -110,6 +114,7 @@ def step_bias(mrp: MRP, *, lam: float, features: ArrayLike | None = None) -> Flo
 
     Traces accumulate, and θ is read after a fixed, large number of steps, not at an episode's
     end. An update ζ₀ = z₀δ₀ is correlated with later matrices Aₜ, and c = −Σ E[Aₜζ₀] over t ≥ 1.
+    If the chain is periodic, as when all episodes are equally long, Eθ is a mean over one period.
 
     Examples
     --------
@@ -139,6 +144,17 @@ def _until_renewal(mrp: MRP, d: Floats, updated: Bools) -> Sparse:
     A sum of terms of mean 0, stopped there, solves Poisson's equation.
     """
     return model.diagonal(updated & (mrp.episodic | (np.arange(mrp.n_states) != d.argmax())))
+
+
+def _noise_along(
+    basis: Floats, mrp: MRP, lam: float, features: ArrayLike | None, weighting: ArrayLike | None
+) -> Floats:
+    """Γ for the features Φ @ basis. Formed from a nearly dependent Φ, it would lose every digit."""
+    if features is None or basis.size == 0:
+        noise = noise_covariance(mrp, lam=lam, features=features, weighting=weighting)
+        return basis.T @ noise @ basis
+    orthonormal = model.feature_rows(mrp, features) @ basis
+    return noise_covariance(mrp, lam=lam, features=orthonormal, weighting=weighting)
 
 
 def _linearised(

@@ -55,8 +55,8 @@ def lstd(
     if (rank := np.sum(singular_values > 1e-13 * singular_values.max(initial=1))) < len(A):
         raise ValueError(
             f"the episodes determine only {rank} of {len(A)} weights: the features are dependent "
-            "on the states visited, or gamma is 1 and no episode ends; "
-            "give more episodes, fewer features, or a ridge above 0"
+            "on the states visited, or nearly so, or gamma is 1 and no episode ends; "
+            f"give more episodes, fewer features, or a ridge above {ridge:g}"
         )
     weights = np.zeros(Phi.shape[1])
     weights[used] = np.linalg.solve(A, b) / units[used]

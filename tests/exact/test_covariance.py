@@ -156,3 +156,19 @@ def test_step_bias_is_the_sum_of_its_series(mrp, k):
             arrival = mrp.start if done else np.arange(n) == after
             moments += arrival[:, None, None] * (p * move @ before[s] @ move.T)
     assert A @ td.exact.step_bias(mrp, lam=0.6, features=features) == pytest.approx(c, abs=1e-8)
+
+
+@pytest.mark.parametrize("degree", [4, 10, 12])
+def test_the_averages_covariance_depends_only_on_the_span_of_the_features(degree):
+    walk, Phi = problems.random_walk(19), td.features.polynomial(19, degree)
+    Q, R = np.linalg.qr(Phi)
+    back = np.linalg.inv(R)
+    expected = back @ td.exact.averaged_covariance(walk, lam=0.5, features=Q) @ back.T
+    found = td.exact.averaged_covariance(walk, lam=0.5, features=Phi)
+    assert found.diagonal() == pytest.approx(expected.diagonal(), rel=1e-4)
+
+
+def test_a_covariance_that_the_features_scales_would_spoil_is_refused():
+    powers = np.vander(np.arange(1000.0), 4, increasing=True)
+    with pytest.raises(ValueError, match="lost to rounding.*features of similar size"):
+        td.exact.asymptotic_covariance(problems.long_walk(), lam=0, gain=300, features=powers)
