@@ -9,7 +9,7 @@ from .._checks import Floats
 from ..process import chains
 from . import model
 
-_MAX_ELIMINATION = 2e8  # states × bandwidth², past which the bisection is too slow
+_QUICK, _AFFORDABLE = 2e8, 2e9  # for the bisection, in states × bandwidth²
 
 
 def is_singular(A: Floats) -> bool:
@@ -42,24 +42,37 @@ def slowest_table_rate(P: chains.Sparse, d: Floats, gamma: float, lam: float) ->
         return 0.0
     order = scipy.sparse.csgraph.reverse_cuthill_mckee(P)
     rows, columns = P[order][:, order].nonzero()
-    bandwidth = float(np.abs(rows - columns).max(initial=0))
+    cost = len(d) * float(np.abs(rows - columns).max(initial=0)) ** 2
     rarity = d.min() / d
-    if len(d) * bandwidth**2 > _MAX_ELIMINATION:
+    share = _by_iteration(P, rarity, gamma, lam) if cost > _QUICK else np.nan
+    if np.isnan(share) and cost <= _AFFORDABLE:
+        share = _by_bisection(P, rarity, gamma, lam)
+    return float(d.min() * share)
 
-        def inverse(x: Floats) -> Floats:
-            return lam * rarity * x + (1 - lam) * chains.accumulate(gamma * P, rarity * x)
 
-        return float(d.min() / model.spectral_radius(inverse, np.ones(len(d)), 1e-4))
+def _by_iteration(P: chains.Sparse, rarity: Floats, gamma: float, lam: float) -> float:
+    """A strong current leads the search astray. Then two searches disagree, and this is NaN."""
 
-    # Rounding scatters the eigenvalues of a chain with a strong current, but not its pivots.
-    # They are all positive for (I − qP)D⁻¹(A − μI) just when μ is below the smallest eigenvalue.
+    def inverse(x: Floats) -> Floats:
+        return lam * rarity * x + (1 - lam) * chains.accumulate(gamma * P, rarity * x)
+
+    first = model.spectral_radius(inverse, np.ones(len(rarity)), 1e-4)
+    second = model.spectral_radius(inverse, np.random.default_rng(0).random(len(rarity)), 1e-5)
+    return 1 / second if abs(first - second) < 2e-4 * second else np.nan
+
+
+def _by_bisection(P: chains.Sparse, rarity: Floats, gamma: float, lam: float) -> float:
+    """Rounding scatters the eigenvalues of a chain with a strong current, but not its pivots.
+
+    They are all positive for (I − qP)D⁻¹(A − μI) just when μ is below the smallest eigenvalue.
+    """
     low, high = np.log(1e-16), 0.0
     while high - low > 1e-12:
         middle = (low + high) / 2
         shift = np.exp(middle) * rarity
         matrix = scipy.sparse.diags_array(1 - shift) - P * (gamma * (1 - lam * shift))
         low, high = (middle, high) if _has_positive_pivots(matrix) else (low, middle)
-    return float(d.min() * np.exp(high))
+    return float(np.exp(high))
 
 
 def _has_positive_pivots(matrix: chains.Sparse) -> bool:

@@ -280,3 +280,14 @@ def test_a_learner_that_sweep_refuses_is_refused(options, message):
         diagnose(WALK, 0.5, **options)
     with pytest.raises(ValueError, match=message):
         td.sweep(WALK, lam=0.5, runs=1, episodes=1, **dict(alpha=0.1) | options)
+
+
+def test_a_large_one_way_table_has_the_rate_of_its_rarest_state():
+    """A is triangular, with d on its diagonal, but so far from normal that iteration misleads."""
+    n = 600
+    P = 0.999 * np.eye(n + 1, k=1)
+    for s in range(n):
+        P[s, s + 1 :] += 0.001 / (n - s)
+    chain = td.MRP(P, np.ones(n + 1), 1, terminal=[n], start=0)
+    rate = td.diagnose(chain, lam=0, alpha=polynomial(2000, offset=8000)).slowest_rate
+    assert rate == pytest.approx(chain.distribution[:n].min(), rel=1e-6)
