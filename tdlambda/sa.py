@@ -43,7 +43,7 @@ class Paths:
         The ODE's time at each of them: the sum of the step sizes so far.
     diverged : (run,) ndarray of bool
         Whether the run overflowed, or ended over 1,000 times as large as 1, x0 and the noise,
-        with a drift over 10 times as strong as the first drift and the noise.
+        with a drift over 10 times the noise, and clearly stronger than halfway back to x0.
 
     Examples
     --------
@@ -155,7 +155,8 @@ def simulate(
                 iterates[:, slot] = total / (count - burn_in) if count > burn_in else x
         # An iterate can also be far away because its equilibrium is, but then it slows down.
         far = _largest(x) / 1000 > np.maximum(_largest(start), max(noise_size, 1))
-        faster = _largest(drift(x)) / 10 > np.maximum(_largest(drift(start)), noise_size)
+        halfway = start / 2 + x / 2
+        faster = _largest(drift(x)) > np.maximum(1.2 * _largest(drift(halfway)), 10 * noise_size)
         diverged = (far & faster) | ~np.isfinite(_largest(x))
         clock = np.append(0, sizes.cumsum())
     return Paths(iterates, n, clock[n], diverged)

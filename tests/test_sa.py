@@ -99,6 +99,18 @@ def test_divergence_is_seen_long_before_an_overflow(drift, alpha, steps, diverge
     assert np.isfinite(paths.iterates).all() and (paths.diverged == diverged).all()
 
 
+def test_growth_that_has_levelled_off_is_not_divergence():
+    steps, noise = td.step_sizes.polynomial(10, offset=100), lambda x, r: r.normal(0, x / 10)
+    options = dict(alpha=steps, steps=5000, noise=noise, runs=20, rng=0)
+    paths = td.sa.simulate(lambda x: x * (1 - x / 1e5), 1, **options)
+    assert np.allclose(paths.iterates[:, -1], 1e5, rtol=0.05) and not paths.diverged.any()
+
+
+def test_a_coordinate_that_settles_does_not_hide_one_that_blows_up():
+    paths = td.sa.simulate(lambda x: [1e4, 0] + x * [-1, 0.01], [0, 1], alpha=0.5, steps=3000)
+    assert paths.diverged.all()
+
+
 @pytest.mark.parametrize(
     "drift",
     [lambda x: -x / np.linalg.norm(x), lambda x: x.mean() - 2 * x, lambda x: 1 - x * x.max(axis=0)],
