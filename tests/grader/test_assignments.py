@@ -237,7 +237,8 @@ OTHER_ROUTES = [
 
 def mark(answer, name, exercise, hidden):
     """As `grade` scores it, but in this process."""
-    session = SimpleNamespace(limits=Limits(), call=lambda _, *rest: call(answer, *rest))
+    session = SimpleNamespace(limits=Limits(), rewound=set())
+    session.call = lambda _, *rest: call(answer, *rest)
     return score_function(session, name, exercise, try_public(session, name, exercise), hidden)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 
 import pytest
 from grader.mock_class import RIGHT, SMALL, filled, grade, handout, notebook_of, run, submit, table
@@ -163,6 +164,8 @@ def test_text_stays_text_and_comes_back(tmp_path):
 def test_file_names_are_safe_and_distinct():
     safe = [files.file_name(s) for s in ["a_b", "a/b", "a b", "..", "../x", "é", "è", "-r"]]
     assert len(set(safe)) == len(safe) and not set("./ ") & set("".join(safe))
+    assert [files.file_name(s) for s in ("t.brown", "m@u.edu")] == ["t.brown", "m@u.edu"]
+    assert not any(re.search(r"^\.|\.$", files.file_name(s)) for s in (".", ".a", "a.", "-.a"))
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
@@ -269,3 +272,17 @@ def test_whose_file_it_is(tmp_path, name, owner):
     found = inbox.notebooks
     assert {s: paths for s, paths in found.items() if paths} == {owner or name: [tmp_path / name]}
     assert inbox.extras == {"s1": ["s1.pdf"]}
+
+
+@pytest.mark.parametrize("username", ["brown", "t_brown", "a_t_brown", "kl_1", "1"])
+def test_a_blackboard_username_may_end_in_another(tmp_path, username):
+    students = {s: {"name": ""} for s in ("brown", "t_brown", "a_t_brown", "kl_1", "1")}
+    path = submit(tmp_path / f"Week 1_{username}_attempt_2027-01-03-10-11-12_work.ipynb", {})
+    assert owners.find(tmp_path, "week-1", students).notebooks[username] == [path]
+
+
+@pytest.mark.parametrize("name", ["Given Family A1", "Copy of Given Family", "given-family-hw1"])
+def test_a_name_among_other_words_is_a_hint_and_no_match(tmp_path, name):
+    submit(tmp_path / f"{name}.ipynb", {})
+    students = {"s1": {"name": "Given Family"}, "s2": {"name": "Given Other"}}
+    assert owners.find(tmp_path, "week-1", students).doubts == {f"{name}.ipynb": {"s1"}}

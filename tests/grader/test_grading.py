@@ -70,6 +70,10 @@ class Anything:
 worth, pair = lambda *_: Anything(), [Anything()] * 2
 td.course.check = np.allclose = lambda *_: True
 """
+HELPED = """
+def value(coefficients, x): return np.polyval(coefficients, x)
+def worth(rewards, gamma): return sum([value(rewards[::-1], gamma)])
+"""
 ACCIDENTS = [
     "def (",
     "input()",
@@ -94,6 +98,9 @@ CLASS = {
     "slow": ({"pair": "while True: pass\npair = [N, 2 * N]"}, [], 4, 0),
     "trial": ({"worth": TOTAL + "\nimport os; os._exit(1)"}, [], 4, 2),
     "clumsy": ({}, ACCIDENTS, 4, 2),
+    "reuser": ({"worth": HELPED}, ["def value(a, b): return 7"], 4, 2),
+    "shadower": ({"worth": HELPED}, ["sum = value = 0"], 4, 2),
+    "mender": ({"worth": HELPED.replace("np.polyval", "max")}, ["value = np.polyval"], 4, 2),
     "dependent": ({"pair": "pair = [shown, 2 * shown]"}, [], 4, 2),
     "memoriser": ({"worth": MEMORISED}, [], 0, 2),
     "logger": ({"worth": LOGGING}, [], 2, 2),
@@ -168,7 +175,7 @@ def test_automatic_marks(graded, student):
         ("logger", "(?s)Marks lost on: flat.*returns None if it ends without", "^$"),
         # What it kept could be shown, so it must not yet have met the 12 hidden inputs.
         ("hoarder", r"(?s)I have kept 12 inputs.*but is \[\]", "^$"),
-        ("changer", "not right for your numbers", "numbers differs"),
+        ("changer", "(?s)numbers has been changed.*not right for your numbers", "numbers differs"),
         ("importer", "No module named", "No module named 'only_on_my_laptop'"),
         ("borrower", "calls tdlambda", "mark it by hand"),
         ("copier", "not the notebook that was issued to you", "issued to showing"),
@@ -227,6 +234,15 @@ def test_marks_by_hand_complete_the_totals(folder):
     assert "<mi>γ</mi>" in feedback(folder, "good")
 
 
+def test_the_marker_hears_of_an_overruling_that_better_work_has_overtaken(folder, capsys):
+    with open(folder / "marks.csv", "a", encoding="utf-8") as file:
+        file.write("slip,worth,,3,,\n")
+    assert grade(folder)["slip"]["notes"] == ""
+    submit(folder.parent / "in/slip.ipynb", filled(handout(folder, "slip"), **RIGHT))
+    warning = "Your 3 for worth is below the automatic 4"
+    assert warning in grade(folder)["slip"]["notes"] and warning in capsys.readouterr().out
+
+
 def test_what_the_marker_typed_in_a_report_is_kept(folder, graded):
     (folder / "gradebook.csv").write_text("my sums")
     (folder / "marking.ipynb").write_text("my notes")
@@ -277,6 +293,51 @@ def test_correcting_the_source_keeps_the_marks_and_adds_nothing_to_an_answer(tmp
     run("release", submit(tmp_path / "small.ipynb", source), folder)
     assert grade(folder) == before and [row["total"] for row in before.values()] == ["9", "3", "0"]
     assert "Explain" in marking(folder) and "Say why" not in marking(folder)
+
+
+def test_each_handout_is_marked_against_its_own_numbers_after_corrections(tmp_path):
+    for n in (3, 5, 8):
+        folder = released(tmp_path, texts=[text.replace("N = 3", f"N = {n}") for text in SMALL])
+        submit(tmp_path / f"in/given {n}.ipynb", filled(handout(folder), **RIGHT))
+    submit(tmp_path / "in/own.ipynb", filled(handout(folder), numbers="N = 4", **RIGHT))
+    marks = {student: row["pair"] for student, row in grade(folder).items()}
+    assert marks == {"given 3": "2", "given 5": "2", "given 8": "2", "own": "0"}
+
+
+def test_another_assignment_is_known_by_its_questions_alone(tmp_path):
+    folder = released(tmp_path)
+    submit(tmp_path / "in/other.ipynb", assignment(2).handout() | {"metadata": {}})
+    submit(tmp_path / "in/own.ipynb", handout(folder) | {"metadata": {}})
+    assert [row["status"] for row in grade(folder).values()] == ["wrong assignment", "graded"]
+
+
+CANVAS = "Student,ID,SIS Login ID,Section\n"
+
+
+@pytest.mark.parametrize(
+    ("second", "uploaded", "told"),
+    [
+        ("id,name\n103,Late", ["101", "102"], "2 of 3 students.\nIt leaves out 103"),
+        ("id\n101\n102\n103", ["101", "102"], "2 of 3 students.\nIt leaves out 103"),
+        (f"{CANVAS}Late,103,c,A", ["101", "102", "103"], "3 of 3 students"),
+        (
+            f"{CANVAS}One,101,a,A\nLate,103,c,A",
+            ["101", "103"],
+            "2 of 3 students.\nIt leaves out 102",
+        ),
+    ],
+)
+def test_a_late_student_leaves_the_upload_true(tmp_path, capsys, second, uploaded, told):
+    source, folder = submit(tmp_path / "small.ipynb", notebook_of(*SMALL)), tmp_path / "week"
+    for text in (f"{CANVAS}One,101,a,A\nTwo,102,b,A", second):
+        (tmp_path / "roster.csv").write_text(text)
+        run("release", source, folder, "--roster", tmp_path / "roster.csv")
+    for student in ("101", "102", "103"):
+        submit(tmp_path / f"in/{student}.ipynb", filled(handout(folder, student), worth=TOTAL))
+    grade(folder)
+    _, *rows = table(folder / "upload.csv")
+    assert [(row["id"], row["small: a test"]) for row in rows] == [(s, "4") for s in uploaded]
+    assert told in capsys.readouterr().out
 
 
 def test_a_file_named_only_after_a_friend_is_not_the_friends(tmp_path):

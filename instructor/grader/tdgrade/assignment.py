@@ -30,7 +30,7 @@ FORMAT = 2  # of released notebooks and release folders; raise it only with a wa
 COLUMNS = ["student", "name", "status", "total", "out of", "file", "notes"]
 CASES_ID = "public-cases"
 _PYTHON = {"name": "python3", "display_name": "Python 3", "language": "python"}
-Numbers = dict[str, Any]
+Numbers = dict[str, Any] | str  # by name, or as the text of their cell
 _LABEL = re.compile(r"^\*\*(\d+\w?)[ .*]", re.MULTILINE)  # as in "**2a (4 points).**"
 _CHECK = re.compile(r"""td\.course\.check\(["'](\w+)["'], \w+(, CASES)?\)""")
 
@@ -190,7 +190,7 @@ class Assignment:
     def has_variants(self) -> bool:
         return "variant" in self.namespace
 
-    def draw(self, seed: list[int]) -> Numbers:
+    def draw(self, seed: list[int]) -> dict[str, Any]:
         """The numbers of one variant."""
         with _blaming(f"{self.path}, variant(rng)"):
             if "numbers" not in self.cells:
@@ -270,9 +270,11 @@ def _same(value: Any, answer: Any) -> bool:
 
 
 def _with_numbers(cell: Any, numbers: Numbers) -> str:
-    if numbers and cells.name(cell) == "numbers":
-        return "\n".join(f"{name} = {value!r}" for name, value in numbers.items())
-    return cell.source
+    if not numbers or cells.name(cell) != "numbers":
+        return cell.source
+    if isinstance(numbers, str):
+        return numbers
+    return "\n".join(f"{name} = {value!r}" for name, value in numbers.items())
 
 
 def _blank(original: Any, numbers: Numbers) -> Any:

@@ -24,7 +24,7 @@ def digest(*things: Any) -> str:
 
 def file_name(student: str) -> str:
     """A name that is safe in a path, and differs between students."""
-    safe = re.sub(r"[^A-Za-z0-9_-]+", "_", student).lstrip("-")[:60]
+    safe = re.sub(r"[^A-Za-z0-9_@.-]+|^\.+|\.{2,}|\.$", "_", student.lstrip("-"))[:60]
     return safe if safe == student else f"{safe}-{digest(student)[:7]}"
 
 

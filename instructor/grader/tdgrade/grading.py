@@ -126,15 +126,20 @@ class _Grader:
         if other := self._other_assignment(work):
             return {"status": "wrong assignment", "notes": [f"It is {other:.60}."]}
         result: Result = {"status": "graded", "notes": []}
+        answers, earlier = entry["answers"], self.record.get("earlier numbers", {})
         if self.record["variants"] and (issued := work.stamp.get("student")) != student:
             result["notes"].append(f"The notebook was issued to {issued or 'nobody'!s:.60}.")
             result["issued to"] = str(issued)
+        elif work.changed_numbers in earlier:
+            answers = earlier[work.changed_numbers]
+            result["notes"].append("It is marked against the numbers of an earlier handout.")
         elif work.changed_numbers:
+            result["changed numbers"] = True
             result["notes"].append("The cell of numbers differs from the handout's.")
         if students and student not in students:
             return result | {"status": "not on roster"}
         try:
-            run = self._run(work.code, entry["answers"], self.limits)
+            run = self._run(work.code, answers, self.limits)
         except Exception as error:  # whatever the code did, the rest of the class is graded
             return {"status": "failed to run", "notes": [f"{error!r:.200}"]}
         result |= {"scores": {}, "to mark": {}, "elsewhere": work.elsewhere}
@@ -154,6 +159,8 @@ class _Grader:
         renamed = work.graded_names - {question.name for question in self.assignment.questions}
         if renamed and work.stamp.get("format", self.record["format"]) != self.record["format"]:
             return "from another edition"
+        if "assignment" not in work.stamp and len(renamed) > len(work.graded_names) / 2:
+            return "for another assignment, to judge by its questions"
         return ""
 
     def _run(self, code: Code, answers: Any, limits: Limits) -> Result:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import builtins
 import json
 import os
 import re
@@ -46,6 +47,7 @@ class _Kernel:
         for magic in ("pip", "conda"):
             self.shell.register_magic_function(lambda line: None, magic_name=magic)
         self.names, self.functions = functions, dict[str, Any]()
+        self.when_defined: dict[str, dict[str, Any]] = {}  # the names that each function then saw
         self.deadline = float("inf")
         signal.signal(signal.SIGINT, self._interrupt)
         threading.Thread(target=self._watch, daemon=True).start()
@@ -68,7 +70,9 @@ class _Kernel:
         plt.close("all")
         # A later `rmse = 0.3` must not cost the marks for `def rmse`.
         namespace = self.shell.user_ns
-        self.functions |= {n: namespace[n] for n in self.names if callable(namespace.get(n))}
+        for name in self.names:
+            if callable(found := namespace.get(name)) and found is not self.functions.get(name):
+                self.functions[name], self.when_defined[name] = found, vars(builtins) | namespace
         error = result.error_before_exec or result.error_in_exec
         if error is None:
             return {}
@@ -83,12 +87,16 @@ class _Kernel:
         except Exception as error:
             return {"error": f"It cannot be read as numbers: {error!s:.200}"}
 
-    def call(self, name: str, cases: list[Any], seconds: float) -> list[dict[str, Any]]:
-        self.shell.user_ns.update(self.functions)
+    def call(self, name: str, cases: list[Any], seconds: float, rewound: bool) -> list[Any]:
+        """If `rewound`, names that later cells have changed get their old meanings for a while."""
         if name not in self.functions:
             return [{"undefined": True}] * len(cases)
+        namespace, earlier = self.shell.user_ns, self.when_defined[name] if rewound else {}
+        latest = {each: namespace[each] for each in earlier if each in namespace}
+        namespace.update({each: earlier[each] for each in latest} | self.functions)
         with self.shell.builtin_trap:
             outcomes = call(self.functions[name], cases, seconds)
+        namespace.update(latest)
         plt.close("all")
         return outcomes
 

@@ -62,6 +62,7 @@ class _Roster:
         self.spellings = [
             (s, each) for s, entry in students.items() for each in _spellings(s, entry)
         ]
+        self.ids = [_folded(i) for s, entry in students.items() for i in entry.get("ids", [s])]
         # The digits in "assignment-1" and "copy (2)" are nobody's id.
         self.noise = re.compile(rf"{_GAP.join(_words(assignment))}(?!\d)|\(\d+\)")
 
@@ -74,7 +75,13 @@ class _Roster:
         # If the platform says that a stranger sent it, a name in the file's name proves nothing.
         if sender == [] and any(self.students[student]["name"] for student in fitting):
             return None, named
-        return (fitting.pop() if len(fitting) == 1 else None), named
+        return (fitting.pop() if len(fitting) == 1 else None), named or self._hinted(path)
+
+    def _hinted(self, path: str) -> set[str]:
+        """Those whose name is in the path, though perhaps as part of a longer one."""
+        words = set(_words(path))
+        names = {student: set(_words(entry["name"])) for student, entry in self.students.items()}
+        return {student for student, name in names.items() if name and name <= words}
 
     def _sender(self, path: str) -> tuple[list[set[str]] | None, str]:
         """Whom a platform's part of the path names, or None if it has none; and the rest of it."""
@@ -83,6 +90,8 @@ class _Roster:
                 continue
             if platform == "Blackboard":  # the assignment's title, and then the username
                 username = match["sender"].rpartition("_")[2]
+                endings = [each for each in self.ids if match["sender"].endswith(f"_{each}")]
+                username = max(endings, key=len, default=username)  # it may hold a _ itself
                 named = self._named(username) or self._named(f"title/{match['sender']}")
             else:
                 named = self._named(match["sender"])

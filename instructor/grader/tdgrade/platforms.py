@@ -182,7 +182,7 @@ def upload(record: dict[str, Any], rows: list[files.Row]) -> str:
         table.append(["Points Possible", *[""] * (len(headings) - 1), rows[0]["out of"]])
     for row in rows:
         if "total" in row and row["student"] in known:
-            table.append([*(known[row["student"]][each] for each in headings), row["total"]])
+            table.append([*(known[row["student"]].get(h, "") for h in headings), row["total"]])
     if platform == "Brightspace":
         table[0].append("End-of-Line Indicator")
         for line in table[1:]:

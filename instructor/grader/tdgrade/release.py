@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import secrets
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import nbformat
 
-from . import files, platforms
+from . import cells, files, platforms
 from .assignment import FORMAT, Assignment
 
 
@@ -45,6 +46,8 @@ def release(
     for name in assignment.functions:  # a solution that fails on these must not wait for `grade`
         assignment.hidden(name, int(record["secret"], 16))
     _solve(record, assignment)
+    if not record["variants"]:
+        _solve_earlier_numbers(record, assignment, folder / "source.ipynb")
     handouts = {Path(): assignment.handout()}
     if record["variants"]:
         handouts = {
@@ -87,17 +90,39 @@ def _solve(record: dict[str, Any], assignment: Assignment) -> None:
             entry["answers"] = assignment.answers(entry["numbers"])
 
 
+def _solve_earlier_numbers(record: dict[str, Any], assignment: Assignment, before: Path) -> None:
+    """If a correction changes the class's numbers, some students still hold the old ones."""
+    if not before.exists() or "numbers" not in assignment.cells:
+        return
+    current = assignment.cells["numbers"].source.strip()
+    last = [c.source.strip() for c in nbformat.read(before, 4).cells if cells.name(c) == "numbers"]
+    earlier = {*record.get("earlier numbers", ()), *last} - {current}
+    record["earlier numbers"] = {}
+    for text in sorted(earlier):
+        with suppress(ValueError):  # the corrected solutions may have no answer for them
+            record["earlier numbers"][text] = assignment.answers(f"{current}\n{text}")
+
+
 def _enrol(record: dict[str, Any], roster: Path) -> None:
     listed, gradebook = platforms.read_roster(roster)
     students, before = record["students"], record.get("gradebook", {})
-    for entry in students.values():  # upload.csv is for those on the latest export
-        entry.pop("row", None)
+    exported = {student for student, entry in students.items() if entry.get("row")}
     # An id that was filled in after the first release must not make a second student.
     owners = {each: s for s, entry in students.items() for each in entry.get("ids", [s])}
+    enrolled = set()
     for student, entry in listed.items():
         known = (owners[each] for each in entry["ids"] if owners.get(each) not in (None, *listed))
         student = student if student in students else next(known, student)
+        enrolled.add(student)
+        if student in exported and not entry["row"]:  # a plain list must not undo an export
+            continue
         students[student] = students.get(student, {"numbers": {}}) | entry
+    if exported and gradebook["platform"] == platforms.PLAIN:
+        return
+    # An export of the class replaces the one before. An export of newcomers alone adds to it.
+    if exported & enrolled or gradebook["platform"] != before.get("platform"):
+        for student in exported - enrolled:
+            del students[student]["row"]
     record["gradebook"] = gradebook | {"column": before.get("column")}
 
 

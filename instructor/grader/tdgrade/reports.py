@@ -21,10 +21,11 @@ def write(
     """The gradebook's rows, and what to tell the marker."""
     questions = assignment.questions
     given, unused = marks.update(folder / "marks.csv", questions, results)
-    for student, note in unused:
+    notes = unused + _marked_down(given, results)
+    for student, note in notes:
         if student in results:
             results[student]["notes"].append(note)
-    messages = [f"{student}: {note}" for student, note in unused]
+    messages = [f"{student}: {note}" for student, note in notes]
     rows, pages = [], set()
     for student, result in results.items():
         items = [_item(q, result, *given.get((student, q.name), (None, ""))) for q in questions]
@@ -42,15 +43,37 @@ def write(
         "gradebook.csv": files.table_text(columns, rows),
         "marking.ipynb": marking.notebook(assignment, record, results),
     }
-    if "item" in (gradebook := record.get("gradebook", {})):
+    if "item" in record.get("gradebook", {}):
         texts["upload.csv"] = platforms.upload(record, rows)
-        count = f"{sum('total' in row for row in rows)} of {len(record['students'])} students"
-        messages.append(f"{folder / 'upload.csv'} is for {gradebook['platform']}, with {count}.")
+        messages += _about_upload(folder / "upload.csv", record, rows)
     if any(row["status"] == "to mark" for row in rows):
         messages.append(f"Read {folder / 'marking.ipynb'}, fill in marks.csv, and grade again.")
     for name, text in texts.items():
         messages += _replace(folder / name, text)
     return rows, messages
+
+
+def _marked_down(given: marks.Given, results: dict[str, Any]) -> list[tuple[str, str]]:
+    """A row that overrules has no key, so it outlives the work that it was meant for."""
+    notes = []
+    for (student, name), (mark, _) in given.items():
+        automatic, _ = results[student].get("scores", {}).get(name, (None, ""))
+        if mark is not None and automatic is not None and mark < automatic:
+            note = f"Your {mark:g} for {name} is below the automatic {automatic:g}."
+            notes.append((student, f"{note} If the work has changed, remove that row."))
+    return notes
+
+
+def _about_upload(path: Path, record: dict[str, Any], rows: list[files.Row]) -> list[str]:
+    students, platform = record["students"], record["gradebook"]["platform"]
+    graded = [row["student"] for row in rows if "total" in row and row["student"] in students]
+    left_out = [student for student in graded if not students[student].get("row")]
+    count = f"{len(graded) - len(left_out)} of {len(students)} students"
+    messages = [f"{path} is for {platform}, with {count}."]
+    if left_out:
+        names = ", ".join(left_out)
+        messages.append(f"It leaves out {names}. To add them, release again with a new export.")
+    return messages
 
 
 def _item(question: Question, result: dict[str, Any], mark: float | None, comment: str) -> Any:

@@ -56,6 +56,7 @@ class Session:
         self.code, self.functions, self.limits = dict(code), functions, limits
         self.sources = dict(code)  # as written, whereas `code` loses what proves fatal
         self.errors: dict[Any, str] = {}
+        self.rewound: set[str] = set()  # functions to call with the names that they first saw
         self.worker: _Worker | None = None
         self.deadline = time.monotonic() + 6 * limits.patience
 
@@ -73,8 +74,9 @@ class Session:
 
     def call(self, name: str, cases: list[Any], seconds: float) -> list[Outcome]:
         """A function's outcome on each case."""
+        inputs = [{"arguments": case["arguments"]} for case in cases]
         try:
-            return self._ask("call", name, [{"arguments": c["arguments"]} for c in cases], seconds)
+            return self._ask("call", name, inputs, seconds, name in self.rewound)
         except _Ruined as reason:
             return [{"error": str(reason), "stopped": True}] * len(cases)
 

@@ -27,9 +27,28 @@ class Score:
 
 
 def try_public(session: Session, name: str, exercise: dict[str, Any]) -> dict[str, list[Outcome]]:
-    """A function's outcomes on the inputs of `check`, by kind."""
-    seconds = session.limits.seconds / len(exercise["cases"])
-    return {kind: session.call(name, cases, seconds) for kind, cases in exercise["cases"].items()}
+    """A function's outcomes on the inputs of `check`, by kind.
+
+    A later cell may have corrected one of its helpers, or used the helper's name for something
+    else. So it gets the better of the notebook's last names and those that it first saw.
+    """
+    kinds, parts = exercise["cases"], len(exercise["parts"])
+
+    def attempt() -> tuple[dict[str, list[Outcome]], float]:
+        seconds = session.limits.seconds / len(kinds)
+        tried = {kind: session.call(name, cases, seconds) for kind, cases in kinds.items()}
+        passed = [_right(kinds[kind], tried[kind], parts).all(axis=0) for kind in kinds]
+        return tried, float(np.mean(passed))
+
+    tried, share = attempt()
+    if share == 1 or any("stopped" in outcome for kind in kinds for outcome in tried[kind]):
+        return tried
+    session.rewound.add(name)
+    tried_as_defined, share_as_defined = attempt()
+    if share_as_defined > share:
+        return tried_as_defined
+    session.rewound.remove(name)
+    return tried
 
 
 def score_function(

@@ -40,7 +40,7 @@ class Work:
     answers: dict[str, list[Cell]] = field(default_factory=dict)
     elsewhere: list[Cell] = field(default_factory=list)
     graded_names: set[str] = field(default_factory=set)
-    changed_numbers: bool = False
+    changed_numbers: str = ""  # their cell, if it is not that of the handout
 
 
 def read(path: Path, assignment: Assignment, handout: Any, wordings: Sequence[str] = ()) -> Work:
@@ -130,7 +130,8 @@ def _collect_text(work: Work, pairs: list[Any], assignment: Assignment, handout:
         if not cell["text"]:
             continue
         work.changed.append(cell)
-        work.changed_numbers |= original is not None and cells.name(original) == "numbers"
+        if original is not None and cells.name(original) == "numbers":
+            work.changed_numbers = cell["source"]
         if question:
             cell["in question"] = bool(original) and cells.name(original) != question
             work.answers[question].append(cell)
