@@ -61,9 +61,14 @@ def true_online_step(
         entry = w.eligible[j]
         phi = (entry == s) * 1.0 if features is None else features[s, entry]
         w.z[j] = gamma * lam * w.z[j] + abs(phi)  # only to tell when the trace may be dropped
-        for i in range(n_alphas):
-            d.traces[entry, i] = gamma * lam * d.traces[entry, i] + d.gain[i] * phi
-            w.x[entry, i] += w.push[i] * d.traces[entry, i] + d.correction[i] * phi
+        if phi == 0:  # as in all but one state of a table
+            for i in range(n_alphas):
+                d.traces[entry, i] *= gamma * lam
+                w.x[entry, i] += w.push[i] * d.traces[entry, i]
+        else:
+            for i in range(n_alphas):
+                d.traces[entry, i] = gamma * lam * d.traces[entry, i] + d.gain[i] * phi
+                w.x[entry, i] += w.push[i] * d.traces[entry, i] + d.correction[i] * phi
 
 
 @helper
