@@ -6,7 +6,7 @@ import copy
 import math
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import Any
@@ -64,8 +64,8 @@ def from_gymnasium(env: Any, policy: ArrayLike, gamma: float) -> MRP:
     mrp = follow(chances, outcomes, gamma=gamma, start=start, terminal=terminal)
     methods = (core.step, core.reset)
     if not all(method.__module__.startswith("gymnasium.envs.toy_text") for method in methods):
-        with _borrowed(core):
-            _try_table(core)
+        with _borrowed(core, seed=0):
+            _try_table(core, chances)
     return mrp
 
 
@@ -90,18 +90,23 @@ def _modelled(env: Any) -> Any:
     return core
 
 
-def _try_table(env: Any) -> None:
-    """Refuse a table under which a random walk's outcomes are impossible or wildly unlikely."""
+def _try_table(env: Any, chances: Floats) -> None:
+    """Refuse a table under which a trial's outcomes are impossible or wildly unlikely.
+
+    The trial acts at random, and then by the policy, which may reach what chance does not.
+    """
     rng = np.random.default_rng(0)
     seen: dict[tuple[int, int], Counter[Any]] = defaultdict(Counter)
-    state = env.reset(seed=0)[0]
+    state, cumulative = _reset(env, 0), dict(enumerate(chances.cumsum(axis=1)[:, :-1]))
     starts = Counter([state])
-    for action in rng.integers(env.action_space.n, size=_TRIAL_STEPS).tolist():
-        next_state, reward, done, truncated, _ = env.step(action)
+    for t, u in enumerate(rng.random(2 * _TRIAL_STEPS)):
+        at_random = t < _TRIAL_STEPS or state not in cumulative
+        action = int(u * env.action_space.n) if at_random else bisect(cumulative[state], u)
+        next_state, reward, done, truncated, _ = _step(env, action)
         seen[state, action][_outcome(next_state, reward, done)] += 1
         state = next_state
         if done or truncated:
-            state = env.reset()[0]
+            state = _reset(env, None)
             starts[state] += 1
     _compare("reset() gave state", starts, dict(enumerate(env.initial_state_distrib)))
     for (s, a), counts in seen.items():
@@ -142,7 +147,7 @@ def rollouts(
     policy : (S,) actions or (S, A) probabilities
     episodes : int
     rng : int or numpy.random.Generator, optional
-        Seeds both the policy and the environment.
+        Seeds the policy, the environment and any generators that it holds, but not global ones.
     time_limit : int, optional
         Truncate episodes after this many steps. Without it, a million steps are an error.
 
@@ -163,16 +168,16 @@ def rollouts(
     def number(observation: Any) -> int:
         state = 0
         for value, (low, size) in zip(np.ravel(observation).tolist(), axes, strict=True):
-            if not 0 <= value - low < size or value % 1:
+            if value is None or not 0 <= value - low < size or value % 1:
                 raise ValueError(f"env observed {observation}, outside {env.observation_space}")
             state = state * size + int(value) - low
         return state
 
     def play(env: Any, seed: int | None) -> Iterator[Transition]:
-        state = number(env.reset(seed=seed)[0])
+        state = number(_reset(env, seed))
         for _ in range(limit or MAX_EPISODE_STEPS):
             action = first_action + bisect(cumulative[state], generator.random())
-            observation, reward, terminated, truncated, _ = env.step(action)
+            observation, reward, terminated, truncated, _ = _step(env, action)
             next_state = number(observation)
             yield state, reward, next_state, bool(terminated)
             state = next_state
@@ -185,7 +190,7 @@ def rollouts(
             )
 
     seed = int(generator.integers(2**63))
-    with _borrowed(env) as quiet:
+    with _borrowed(env, seed) as quiet:
         data = Episodes(play(quiet, None if i else seed) for i in range(count))
     arrays = (data.states, data.rewards, data.next_states, data.dones, data.offsets)
     return Episodes.from_arrays(*arrays, reachable=_reachable(env, policy, data))
@@ -201,7 +206,7 @@ def _reachable(env: Any, policy: ArrayLike, data: Episodes) -> Bools | None:
 
 
 @contextmanager
-def _borrowed(env: Any) -> Iterator[Any]:
+def _borrowed(env: Any, seed: int) -> Iterator[Any]:
     """Lend `env` with rendering off and copies of its attributes, then put the originals back.
 
     A deep copy of the whole would not do: it fails on an open window, it rebuilds some
@@ -216,6 +221,7 @@ def _borrowed(env: Any) -> Iterator[Any]:
             for name, value in attributes.items():
                 with suppress(TypeError, RuntimeError):  # a window or a file has no copy
                     vars(layer)[name] = copy.deepcopy(value, copied)
+        _reseed(copied.values(), seed)
         for outer, inner in pairwise(layers):
             outer.env = inner
         vars(layers[-1])["render_mode"] = None
@@ -223,6 +229,29 @@ def _borrowed(env: Any) -> Iterator[Any]:
     finally:
         for layer, attributes in zip(layers, originals):
             layer.__dict__ = attributes
+
+
+def _reseed(copies: Iterable[Any], seed: int) -> None:
+    """The originals never advance, so their copies would repeat the same draws for every seed."""
+    seeds = np.random.default_rng(seed).spawn(1)[0]
+    for each in copies:
+        if isinstance(each, np.random.Generator):
+            each.bit_generator.state = type(each.bit_generator)(seeds.integers(2**63)).state
+        elif _is_a(each, "RandomState", "Random", "Space"):
+            each.seed(int(seeds.integers(2**32)))
+
+
+def _reset(env: Any, seed: int | None) -> Any:
+    if not isinstance(result := env.reset(seed=seed), tuple | list) or len(result) != 2:
+        raise TypeError(f"env's reset must return (observation, info), got {result!r:.60}")
+    return result[0]
+
+
+def _step(env: Any, action: int) -> Any:
+    if not isinstance(result := env.step(action), tuple | list) or len(result) != 5:
+        parts = "(observation, reward, terminated, truncated, info)"
+        raise TypeError(f"env's step must return {parts}, got {result!r:.60}")
+    return result
 
 
 def _layers(env: Any) -> list[Any]:

@@ -1,3 +1,4 @@
+import random
 import threading
 
 import gymnasium as gym
@@ -150,3 +151,55 @@ def test_rollouts_know_the_reachable_states_only_from_a_true_table():
     data = td.rollouts(gym.make("CliffWalking-v1"), along_the_cliff, episodes=1)
     assert np.flatnonzero(data.reachable).tolist() == list(range(24, 37))
     assert td.rollouts(Windy(), uniform(Windy()), episodes=1).reachable is None
+
+
+class Coin(gym.Env):
+    """It pays what `toss` draws from `source`, and ends."""
+
+    def __init__(self, source=None, toss=lambda env: 0):
+        self.observation_space, self.action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(1)
+        self.tools, self.toss = {"source": source}, toss
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 1, self.toss(self), True, False, {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [np.random.default_rng(), np.random.RandomState(), random.Random(), gym.spaces.Discrete(10**9)],
+    ids=["Generator", "RandomState", "Random", "a space"],
+)
+def test_the_seed_decides_the_draws_of_an_environments_own_generator(source):
+    method = "random" if hasattr(source, "random") else "sample"
+    env = Coin(source, lambda env: getattr(env.tools["source"], method)())
+    paid = [td.rollouts(env, [0, 0], episodes=1, rng=seed).rewards[0] for seed in (0, 1, 2, 0)]
+    assert len(set(paid)) == 3 and paid[0] == paid[3]
+
+
+def test_a_reward_that_only_the_policy_reaches_is_tried_against_the_table():
+    class Generous(FrozenLakeEnv):
+        def step(self, action):
+            state, reward, *rest = super().step(action)
+            return state, 10 * reward, *rest
+
+    right_then_down = np.where(np.arange(64) % 8 == 7, 1, 2)
+    with pytest.raises(ValueError, match="table is not its model"):
+        td.from_gymnasium(Generous(map_name="8x8"), right_then_down, 1)
+
+
+@pytest.mark.parametrize(
+    ("method", "result", "message"),
+    [
+        ("reset", 0, r"reset must return \(observation, info\)"),
+        ("step", (1, 0, True, {}), "step must return .*truncated"),
+        ("step", (None, 0, True, False, {}), "env observed None"),
+    ],
+)
+def test_slips_in_a_home_made_environment_are_named(method, result, message):
+    env = type("Slip", (Coin,), {method: lambda *_, **__: result})()
+    with pytest.raises((TypeError, ValueError), match=message):
+        td.rollouts(env, [0, 0], episodes=1)
