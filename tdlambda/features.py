@@ -36,7 +36,8 @@ def aggregation(n_states: int, groups: int) -> Floats:
 def tiles(n_states: int, width: int, tilings: int) -> Floats:
     """Tile coding: several aggregations into runs of `width` states, each shifted from the last.
 
-    Every state has one feature of each tiling, so the features are linearly dependent.
+    Every state has one feature of each tiling, so the features of two or more tilings are linearly
+    dependent. There are only `width` shifts, and further tilings repeat them.
 
     Examples
     --------

@@ -224,7 +224,7 @@ def random_chain(
     """An irreducible chain with random moves and a standard normal reward fixed for each move.
 
     Each state leads to the next one around a ring, and to ``successors - 1`` states drawn at
-    random. Its probabilities are uniform on the simplex.
+    random, so two moves can share a next state. Its probabilities are uniform on the simplex.
 
     Examples
     --------

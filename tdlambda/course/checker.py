@@ -88,7 +88,12 @@ def unpack(cases: str | None = None) -> dict[str, Any]:
     check against it. It has no code, no hidden input and no function that is still graded.
     """
     packed = cases or Path(__file__).with_name("practice.txt").read_text("ascii")
-    return json.loads(zlib.decompress(base64.b64decode(packed)))
+    try:
+        return json.loads(zlib.decompress(base64.b64decode(packed)))
+    except (TypeError, ValueError, zlib.error):
+        raise ValueError(
+            f"cases must be the handout's CASES, unchanged; got {cases!r:.60}"
+        ) from None
 
 
 def agree(got: Any, expected: Any) -> bool:

@@ -30,6 +30,8 @@ def norm(mrp: MRP, x: ArrayLike, weighting: ArrayLike | None = None) -> Any:
 def projection(mrp: MRP, features: ArrayLike, *, weighting: ArrayLike | None = None) -> Floats:
     """The matrix Π = Φ(ΦᵀDΦ)⁺ΦᵀD, which sends a vector to the nearest Φθ in ‖·‖_d.
 
+    A terminal state's row of Φ counts as 0.
+
     Examples
     --------
     >>> td.exact.projection(td.problems.coin_chain(), [[1], [2]])

@@ -90,7 +90,7 @@ class Sweep:
     def table(self) -> Any:
         """A pandas DataFrame with a row for each setting and time.
 
-        It has the mean RMSE with its standard error, the mean MSE, and the runs that diverged.
+        It has the mean RMSE with its standard error, the mean MSE, and the runs that end diverged.
 
         Examples
         --------

@@ -116,11 +116,11 @@ def traces(
         _panel(left, z[t], np.r_[z.compressed(), 0], shape, state)
         _panel(right, x[t], np.r_[x.compressed(), truth, 0], shape, state)
         name, entry = ("estimate", "state") if table else ("weights", "feature")
-        if len(truth) and not shape:
+        if len(truth) and shape is None:
             right.plot(truth, "o", color="0.15", markerfacecolor="white")
             name += ", and ○ the truth"
-        left.set(title="trace", xlabel="" if shape else entry)
-        right.set(title=name, xlabel="" if shape else entry)
+        left.set(title="trace", xlabel=entry if shape is None else "")
+        right.set(title=name, xlabel=entry if shape is None else "")
         return figure
 
     alt = f"The trace and the estimate during episode {episode}."
@@ -133,7 +133,7 @@ def _masked(values: Floats) -> Any:
 
 def _panel(ax: Axes, values: Any, span: Floats, shape: Any, state: int | None) -> None:
     """Bars or a grid, on a scale that holds all of `span`, with `state` picked out."""
-    if shape:
+    if shape is not None:
         grid(values, shape, limits=(span.min(), span.max()), ax=ax)
         if state is not None:
             row, column = divmod(state, shape[1])

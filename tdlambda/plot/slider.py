@@ -112,21 +112,26 @@ def slider(
     if not 1 <= len(values) <= MAX_FRAMES:
         found = "more" if values else 0
         raise ValueError(f"values must hold from 1 to {MAX_FRAMES} entries, got {found}")
-    shown = [_text(value) for value in values]
-    if start is not None and _text(start) not in shown:
+    keys = [_text(value, 12) for value in values]  # 0.1 * 3 is 0.3
+    digits = next(d for d in range(4, 13) if len({_text(v, d) for v in values}) == len(set(keys)))
+    shown = [_text(value, digits) for value in values]
+    start = values[0] if start is None else start
+    found_at = [i for i, key in enumerate(keys) if key == _text(start, 12)]
+    found_at += [i for i, text in enumerate(shown) if text == _text(start, digits)]
+    if not found_at:
         raise ValueError(f"start must be one of values ({', '.join(shown):.200}), got {start!r}")
     return Slider(
         label,
         alt,
         settings=tuple(f"{label} = {text}" for text in shown),
         frames=tuple(_frame(draw, value) for value in values),
-        start=0 if start is None else shown.index(_text(start)),
+        start=found_at[0],
     )
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, digits: int) -> str:
     if isinstance(value, Real) and not isinstance(value, Integral):
-        return f"{float(value):.4g}"
+        return f"{float(value):.{digits}g}"
     return str(value)
 
 

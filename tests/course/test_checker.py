@@ -501,3 +501,9 @@ def test_every_pointer_names_a_heading_of_the_book():
         [path] = (ROOT / "book").glob(f"{chapter:0>2}-*.ipynb")
         cells = [c.source for c in nbformat.read(path, 4).cells if c.cell_type == "markdown"]
         assert title in re.findall(r"^#+ (.*)$", "\n".join(cells).replace("’", "'"), re.M)
+
+
+@pytest.mark.parametrize("cases", ["cases.txt", "eJw", 5])
+def test_cases_that_are_not_a_handouts_are_named(cases):
+    with pytest.raises(ValueError, match="cases must be the handout's CASES"):
+        td.course.check("rmse", len, cases)

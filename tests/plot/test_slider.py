@@ -87,3 +87,12 @@ def test_frames_of_long_noisy_curves_stay_small():
 def test_bad_input_is_named(change, error, message):
     with pytest.raises(error, match=message):
         slider(**{"draw": shade, "values": [0, 1], "label": "red", "alt": "A colour."} | change)
+
+
+@pytest.mark.parametrize(
+    ("values", "start", "index"),
+    [([0.999, 0.99999, 1.0], 1, 2), ([1e2, 1e4, 1e5], 10000, 1), ([0, 0.1 * 3, 1 / 3], 0.3333, 2)],
+)
+def test_close_values_keep_their_own_labels_and_can_be_the_start(values, start, index):
+    made = slider(lambda _: plt.figure(), values, label="γ", alt="Empty.", start=start)
+    assert made.start == index and len(set(made.settings)) == 3
