@@ -74,6 +74,7 @@ HELPED = """
 def value(coefficients, x): return np.polyval(coefficients, x)
 def worth(rewards, gamma): return sum([value(rewards[::-1], gamma)])
 """
+BIG = "big = np.ones(45_000_000)"  # two would pass the limit on memory
 ACCIDENTS = [
     "def (",
     "input()",
@@ -100,6 +101,8 @@ CLASS = {
     "clumsy": ({}, ACCIDENTS, 4, 2),
     "reuser": ({"worth": HELPED}, ["def value(a, b): return 7"], 4, 2),
     "shadower": ({"worth": HELPED}, ["sum = value = 0"], 4, 2),
+    "deleter": ({"worth": HELPED}, ["del value"], 4, 2),
+    "thrifty": ({"worth": f"{BIG}\n{TOTAL}", "pair": f"del big\n{BIG}\n{RIGHT['pair']}"}, [], 4, 2),
     "mender": ({"worth": HELPED.replace("np.polyval", "max")}, ["value = np.polyval"], 4, 2),
     "dependent": ({"pair": "pair = [shown, 2 * shown]"}, [], 4, 2),
     "memoriser": ({"worth": MEMORISED}, [], 0, 2),
@@ -295,13 +298,16 @@ def test_correcting_the_source_keeps_the_marks_and_adds_nothing_to_an_answer(tmp
     assert "Explain" in marking(folder) and "Say why" not in marking(folder)
 
 
-def test_each_handout_is_marked_against_its_own_numbers_after_corrections(tmp_path):
+def test_an_answer_for_any_numbers_that_the_class_was_given_is_right(tmp_path):
     for n in (3, 5, 8):
         folder = released(tmp_path, texts=[text.replace("N = 3", f"N = {n}") for text in SMALL])
         submit(tmp_path / f"in/given {n}.ipynb", filled(handout(folder), **RIGHT))
     submit(tmp_path / "in/own.ipynb", filled(handout(folder), numbers="N = 4", **RIGHT))
-    marks = {student: row["pair"] for student, row in grade(folder).items()}
-    assert marks == {"given 3": "2", "given 5": "2", "given 8": "2", "own": "0"}
+    old = nbformat.read(tmp_path / "in/given 3.ipynb", 4)
+    submit(tmp_path / "in/noted.ipynb", filled(old, numbers="N = 3  # given"))
+    submit(tmp_path / "in/updated.ipynb", filled(old, pair="N = 8\npair = [N, 2 * N]"))
+    assert [row["pair"] for row in grade(folder).values()] == ["2", "2", "2", "2", "0", "2"]
+    assert all(f"[{n}, {2 * n}]" in marking(folder) for n in (3, 5, 8))
 
 
 def test_another_assignment_is_known_by_its_questions_alone(tmp_path):

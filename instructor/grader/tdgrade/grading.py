@@ -6,7 +6,7 @@ import contextlib
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
@@ -93,11 +93,12 @@ class _Grader:
             assignment.public = checker.unpack(assignment.packed)
         secret = int(self.record["secret"], 16)
         self.hidden = {name: assignment.hidden(name, secret) for name in assignment.functions}
+        self.earlier = self.record.get("earlier numbers", {})  # the answers, by their cell's text
         # A saved result is used again only if nothing that it depends on has changed.
         ours = [*Path(__file__).parent.glob("*.py"), *Path(checker.__file__).parent.glob("*.py")]
         code = [path.read_text("utf-8") for path in sorted(ours)]
         texts = [(cell.source, cell.metadata) for cell in assignment.notebook.cells]
-        self.version = files.digest(code, secret, texts, astuple(limits))
+        self.version = files.digest(code, secret, texts, self.earlier, astuple(limits))
 
     def try_the_model_answers(self) -> None:
         """Find a broken set-up before it costs anyone marks. This also fills Numba's cache."""
@@ -126,20 +127,16 @@ class _Grader:
         if other := self._other_assignment(work):
             return {"status": "wrong assignment", "notes": [f"It is {other:.60}."]}
         result: Result = {"status": "graded", "notes": []}
-        answers, earlier = entry["answers"], self.record.get("earlier numbers", {})
         if self.record["variants"] and (issued := work.stamp.get("student")) != student:
             result["notes"].append(f"The notebook was issued to {issued or 'nobody'!s:.60}.")
             result["issued to"] = str(issued)
-        elif work.changed_numbers in earlier:
-            answers = earlier[work.changed_numbers]
-            result["notes"].append("It is marked against the numbers of an earlier handout.")
-        elif work.changed_numbers:
+        elif work.other_numbers and work.other_numbers not in self.earlier:
             result["changed numbers"] = True
             result["notes"].append("The cell of numbers differs from the handout's.")
         if students and student not in students:
             return result | {"status": "not on roster"}
         try:
-            run = self._run(work.code, answers, self.limits)
+            run = self._run(work.code, entry["answers"], self.limits)
         except Exception as error:  # whatever the code did, the rest of the class is graded
             return {"status": "failed to run", "notes": [f"{error!r:.200}"]}
         result |= {"scores": {}, "to mark": {}, "elsewhere": work.elsewhere}
@@ -182,12 +179,20 @@ class _Grader:
         """All that feedback may quote is asked first, before the code has met a hidden input."""
         questions, public = self.assignment.questions, self.assignment.public
         numbers = [q.name for q in questions if q.kind == "number"]
-        scores = {name: scoring.score_number(session, name, answers[name]) for name in numbers}
+        scores = {name: self._number_score(session, name, answers) for name in numbers}
         tried = {name: scoring.try_public(session, name, public[name]) for name in self.hidden}
         for name, hidden in self.hidden.items():
             scores[name] = scoring.score_function(session, name, public[name], tried[name], hidden)
         tests = [q.name for q in questions if q.kind == "test"]
         return scores | {name: scoring.score_test(session, name) for name in tests}
+
+    def _number_score(self, session: Session, name: str, answers: Any) -> scoring.Score:
+        """If the class's numbers were corrected, an answer may be for any that were given out."""
+        best = scoring.score_number(session, name, answers[name])
+        for earlier in self.earlier.values():
+            if (score := scoring.score_number(session, name, earlier[name])).share > best.share:
+                best = replace(score, note=f"{name} is for the numbers of an earlier handout.")
+        return best
 
 
 def _key(student: str, question: Question, cells: list[Cell]) -> str:

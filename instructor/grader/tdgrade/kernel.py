@@ -11,6 +11,8 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -72,7 +74,9 @@ class _Kernel:
         namespace = self.shell.user_ns
         for name in self.names:
             if callable(found := namespace.get(name)) and found is not self.functions.get(name):
-                self.functions[name], self.when_defined[name] = found, vars(builtins) | namespace
+                # A large array is left out, so that `del` still frees its memory.
+                small = {n: v for n, v in namespace.items() if sys.getsizeof(v, 0) < 2**20}
+                self.functions[name], self.when_defined[name] = found, vars(builtins) | small
         error = result.error_before_exec or result.error_in_exec
         if error is None:
             return {}
@@ -88,17 +92,25 @@ class _Kernel:
             return {"error": f"It cannot be read as numbers: {error!s:.200}"}
 
     def call(self, name: str, cases: list[Any], seconds: float, rewound: bool) -> list[Any]:
-        """If `rewound`, names that later cells have changed get their old meanings for a while."""
         if name not in self.functions:
             return [{"undefined": True}] * len(cases)
-        namespace, earlier = self.shell.user_ns, self.when_defined[name] if rewound else {}
-        latest = {each: namespace[each] for each in earlier if each in namespace}
-        namespace.update({each: earlier[each] for each in latest} | self.functions)
-        with self.shell.builtin_trap:
+        with self.shell.builtin_trap, self._rewound(name) if rewound else nullcontext():
+            self.shell.user_ns.update(self.functions)
             outcomes = call(self.functions[name], cases, seconds)
-        namespace.update(latest)
         plt.close("all")
         return outcomes
+
+    @contextmanager
+    def _rewound(self, name: str) -> Iterator[None]:
+        """For a while, give names the meanings that they had when this function was defined."""
+        namespace = self.shell.user_ns
+        latest = dict(namespace)
+        namespace.update(self.when_defined[name])
+        try:
+            yield
+        finally:
+            namespace.clear()
+            namespace.update(latest)
 
 
 def serve(connection: Any, folder: str, functions: list[str]) -> None:

@@ -56,7 +56,8 @@ def _section(
     yield f"**Model answer and guide**\n\n{guide}", model.get("attachments", {})
     for student, result in marked.items():
         answer, entry = result["to mark"][question.name], record["students"].get(student, record)
-        yield f"## {_inert(student)}\n\n{_numbers(entry)}\n\n{_inert(answer['reason'])}".strip(), {}
+        numbers = _numbers(entry, record.get("earlier numbers", {}))
+        yield f"## {_inert(student)}\n\n{numbers}\n\n{_inert(answer['reason'])}".strip(), {}
         yield from map(typesetting.for_jupyter, answer["cells"])
         if not answer["cells"]:
             yield "*Nothing is in the place for this answer.*", {}
@@ -78,13 +79,14 @@ def _elsewhere(cells: list[Cell]) -> Iterator[Piece]:
         yield f"*Comments and sentences in their code:*\n\n{typesetting.fenced(text)}", {}
 
 
-def _numbers(entry: dict[str, Any]) -> str:
+def _numbers(entry: dict[str, Any], earlier: dict[str, Any]) -> str:
     def shown(value: Any) -> str:
         if isinstance(value, list):
             return f"[{', '.join(map(shown, value))}]"
         return f"{value:.5g}" if isinstance(value, float) else str(value)
 
     lists = {"Their numbers": entry.get("numbers"), "Right for them": entry["answers"]}
+    lists |= {f"Right for earlier handout {i}": old for i, old in enumerate(earlier.values(), 1)}
     return "\n\n".join(
         f"*{title}:* "
         + ", ".join(f"`{name} = {shown(value):.200}`" for name, value in named.items())

@@ -40,7 +40,7 @@ class Work:
     answers: dict[str, list[Cell]] = field(default_factory=dict)
     elsewhere: list[Cell] = field(default_factory=list)
     graded_names: set[str] = field(default_factory=set)
-    changed_numbers: str = ""  # their cell, if it is not that of the handout
+    other_numbers: str = ""  # the text of that cell, if it is not the handout's
 
 
 def read(path: Path, assignment: Assignment, handout: Any, wordings: Sequence[str] = ()) -> Work:
@@ -131,7 +131,7 @@ def _collect_text(work: Work, pairs: list[Any], assignment: Assignment, handout:
             continue
         work.changed.append(cell)
         if original is not None and cells.name(original) == "numbers":
-            work.changed_numbers = cell["source"]
+            work.other_numbers = cell["source"]
         if question:
             cell["in question"] = bool(original) and cells.name(original) != question
             work.answers[question].append(cell)
