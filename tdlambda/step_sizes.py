@@ -144,14 +144,16 @@ def _evaluated(schedule: Callable[[Any], Any], count: int) -> Any:
     if isinstance(schedule, Polynomial):
         return schedule(np.arange(count, dtype=float))
     steps = np.empty(count)
-    try:
-        for n in range(count):
-            steps[n] = schedule(n)
-    except Exception as error:
-        with contextlib.suppress(Exception):  # it may be written for arrays alone
-            return schedule(np.arange(count, dtype=float)).reshape(count)
-        raise ValueError(f"alpha({n}) gives no step size: {error}") from error
-    return steps
+    for kind in (float, int):  # NumPy can round a result to the type of n, but an index needs int
+        try:
+            for n in range(count):
+                steps[n] = schedule(kind(n))
+            return steps
+        except Exception as error:
+            failure = error
+    with contextlib.suppress(Exception):  # it may be written for arrays alone
+        return schedule(np.arange(count, dtype=float)).reshape(count)
+    raise ValueError(f"alpha({n}) gives no step size: {failure}") from failure
 
 
 class Schedules:

@@ -67,3 +67,15 @@ def test_a_schedule_means_what_it_means_for_one_n_at_a_time(count):
 def test_a_schedule_may_be_written_for_arrays_alone():
     assert td.step_sizes.first(lambda n: 1 / n.clip(2), 4).tolist() == [0.5, 0.5, 0.5, 1 / 3]
     assert td.step_sizes.first(lambda n: 1 / 2.0**n, 5000)[[1, -1]].tolist() == [0.5, 0]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        (lambda n: np.piecewise(n, [n < 2, n >= 2], [0.5, 0.1]), [0.5, 0.5, 0.1]),
+        (lambda n: np.full_like(n, 0.1), [0.1] * 3),
+        (lambda n: 0.6 * np.reciprocal(n + 1), [0.6, 0.3, 0.2]),
+    ],
+)
+def test_numpy_does_not_round_a_schedules_steps_to_whole_numbers(schedule, expected):
+    assert td.step_sizes.first(schedule, 3) == pytest.approx(expected)
