@@ -25,6 +25,7 @@ MAX_NUMBERS = 2 * 10**8  # entries of one array
 MAX_UPDATES = 10**13  # a sweep's runs × settings × steps: hours, or more, on one core
 MAX_TUPLES = 3 * 10**7  # a Python tuple takes about ten times the memory of a stored step
 MAX_RUNS = MAX_SETTINGS = 10**6
+NEARLY_ONE = 1 + 1e-14  # `np.arange` can overshoot 1 by a rounding error
 NEVER = 2**62  # a count that is never reached
 NOWHERE = -1  # the next state of a final transition that names none
 STATE_RULE = f"a whole number from 0, below {MAX_STATES:,}"
@@ -68,8 +69,8 @@ def number(name: str, value: Any, low: float = -np.inf, high: float = np.inf) ->
 
 
 def fraction(name: str, value: Any) -> float:
-    """A number in [0, 1], as γ and λ are. `np.arange` can overshoot 1 by a rounding error."""
-    return min(number(name, value, 0, 1 + 1e-14), 1.0)
+    """A number in [0, 1], as γ and λ are."""
+    return min(number(name, value, 0, NEARLY_ONE), 1.0)
 
 
 def count(name: str, value: Any, minimum: int = 1) -> int:

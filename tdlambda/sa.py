@@ -43,7 +43,7 @@ class Paths:
         The ODE's time at each of them: the sum of the step sizes so far.
     diverged : (run,) ndarray of bool
         Whether the run overflowed, or ended over 1,000 times as large as 1, x0 and the noise,
-        with a drift over 10 times the noise, and clearly stronger than halfway back to x0.
+        with a drift over 10 times the first drift and the noise, and stronger than halfway back.
 
     Examples
     --------
@@ -155,8 +155,8 @@ def simulate(
                 iterates[:, slot] = total / (count - burn_in) if count > burn_in else x
         # An iterate can also be far away because its equilibrium is, but then it slows down.
         far = _largest(x) / 1000 > np.maximum(_largest(start), max(noise_size, 1))
-        halfway = start / 2 + x / 2
-        faster = _largest(drift(x)) > np.maximum(1.2 * _largest(drift(halfway)), 10 * noise_size)
+        first, halfway, last = (_largest(drift(at)) for at in (start, start / 2 + x / 2, x))
+        faster = (last > halfway) & (last / 10 > np.maximum(first, noise_size))
         diverged = (far & faster) | ~np.isfinite(_largest(x))
         clock = np.append(0, sizes.cumsum())
     return Paths(iterates, n, clock[n], diverged)
@@ -164,14 +164,16 @@ def simulate(
 
 @np.errstate(all="ignore")
 def _refuse_mixing(drift: Drift, start: Floats, a: float, noise: Floats) -> None:
-    """After one step, when the runs differ, the first must feel the drift that it would alone."""
+    """After one step, when the runs differ, each must feel the drift that it would alone."""
     x = start + a * (drift(start.copy()) + noise)
-    together, alone = drift(x.copy())[0], drift(x[:1].copy())[0]
-    rounding = 1e-6 * (np.abs(alone).max() + np.abs(x[0]).max())
+    tried = [0, -1]
+    together, alone = drift(x.copy())[tried], np.vstack([drift(x[[run]]) for run in tried])
+    rounding = 1e-6 * (np.abs(alone).max() + np.abs(x[tried]).max())
     if (np.abs(together - alone) > rounding).any():
         raise ValueError(
-            "drift must treat each run, a row of x, by itself, but the other rows change the "
-            "first; give norms, sums and means axis=-1, and put what is random in noise"
+            "drift must treat each run, a row of x, by itself, but the rows affect each other; "
+            "write x[..., 0] for a coordinate, give norms, sums and means axis=-1, and put what "
+            "is random in noise"
         )
 
 

@@ -106,14 +106,25 @@ def test_growth_that_has_levelled_off_is_not_divergence():
     assert np.allclose(paths.iterates[:, -1], 1e5, rtol=0.05) and not paths.diverged.any()
 
 
-def test_a_coordinate_that_settles_does_not_hide_one_that_blows_up():
-    paths = td.sa.simulate(lambda x: [1e4, 0] + x * [-1, 0.01], [0, 1], alpha=0.5, steps=3000)
-    assert paths.diverged.all()
+@pytest.mark.parametrize("steps", [200, 300, 400, 900])
+def test_overshooting_a_distant_equilibrium_is_not_divergence(steps):
+    A = np.array([[0.1, 1], [-1, 0.1]])
+    paths = td.sa.simulate(lambda x: ([1e4, 0] - x) @ A.T, [0, 0], alpha=0.01, steps=steps)
+    assert not paths.diverged.any()
+
+
+def test_slow_growth_without_end_is_divergence():
+    assert td.sa.simulate(np.log1p, 1, alpha=1, steps=20_000).diverged.all()
 
 
 @pytest.mark.parametrize(
     "drift",
-    [lambda x: -x / np.linalg.norm(x), lambda x: x.mean() - 2 * x, lambda x: 1 - x * x.max(axis=0)],
+    [
+        lambda x: -x / np.linalg.norm(x),
+        lambda x: x.mean() - 2 * x,
+        lambda x: 1 - x * x.max(axis=0),
+        lambda x: 1 - x * x[0],
+    ],
 )
 def test_a_drift_that_mixes_the_runs_is_refused(drift):
     options = dict(alpha=0.1, steps=5, noise=1, rng=0)

@@ -86,7 +86,7 @@ def asymptotic_covariance(
     if np.linalg.norm(A) > 1e12 * rate:
         raise ValueError(
             "the slowest rate is lost to rounding beside the fastest; "
-            "use features of similar size that are far from dependent"
+            "use features of similar size, far from dependent, and no state that is very rare"
         )
     Sigma = scipy.linalg.solve_continuous_lyapunov(gain * A - np.eye(len(A)) / 2, gain**2 * noise)
     return frame @ ((Sigma + Sigma.T) / 2) @ frame.T

@@ -159,7 +159,7 @@ def error_limit(mrp: MRP, *, lam: ArrayLike, alpha: ArrayLike, initial: ArrayLik
     limits = np.full((lams.size, alphas.size), np.inf)
     for i, each in enumerate(lams.flat):
         update = offline.TableUpdate(mrp, each, mrp.reachable)
-        edge = _edge(mrp, each, to_judge=alphas.max(initial=0))
+        edge = _edge(mrp, each, largest_step=alphas.max(initial=0))
         for j, step in enumerate(alphas.flat):
             if step == 0:
                 limits[i, j] = measure.bias2(measure.initial)
@@ -179,15 +179,18 @@ def max_stable_alpha(mrp: MRP, *, lam: float) -> float:
     2.0
     """
     _visited(mrp, _MAX_LIMIT_STATES)
-    return _edge(mrp, checks.fraction("lam", lam), to_judge=np.inf)
+    return _edge(mrp, checks.fraction("lam", lam), largest_step=np.inf)
 
 
-def _edge(mrp: MRP, lam: float, to_judge: float) -> float:
+def _edge(mrp: MRP, lam: float, largest_step: float) -> float:
+    """`max_stable_alpha`, as accurately as is needed to judge steps up to `largest_step`."""
     _, labels = scipy.sparse.csgraph.connected_components(mrp.sparse_P, connection="strong")
     # Errors flow one way between components, so each is stable or not by itself. Taken together
     # they would have repeated eigenvalues, which rounding scatters.
     blocks = (labels == each for each in np.unique(labels[mrp.reachable]))
-    return min(offline.TableUpdate(mrp, lam, block).max_stable_alpha(to_judge) for block in blocks)
+    return min(
+        offline.TableUpdate(mrp, lam, block).max_stable_alpha(largest_step) for block in blocks
+    )
 
 
 def _visited(mrp: MRP, limit: int) -> int:
@@ -200,8 +203,8 @@ def _visited(mrp: MRP, limit: int) -> int:
 
 def _lams(lam: ArrayLike) -> Floats:
     lams = checks.array("lam", lam)
-    checks.every("lam", lams, (lams >= 0) & (lams <= 1), "in [0, 1]")
-    return lams
+    checks.every("lam", lams, (lams >= 0) & (lams <= checks.NEARLY_ONE), "in [0, 1]")
+    return np.where(lams > 1, 1.0, lams)
 
 
 def _alphas(alpha: Any) -> Any:

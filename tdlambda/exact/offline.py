@@ -150,13 +150,13 @@ class TableUpdate:
         S = flat.reshape(self.P.shape)
         return self._settle(self.square((S + S.T) / 2)).ravel()
 
-    def max_stable_alpha(self, to_judge: float) -> float:
+    def max_stable_alpha(self, largest_step: float) -> float:
         """S ← S − α(AS + SAᵀ) + α² square(S) is stable just when α × feedback contracts.
 
-        A rough answer will do if the step `to_judge` is far below it.
+        A rough answer will do if the `largest_step` in question is far below it.
         """
         radius = self._radius(tolerance=1e-3, agreement=0.01)
-        if not to_judge * radius < 0.5:
+        if np.isnan(radius) or largest_step * radius > 0.5:
             radius = self._radius(tolerance=1e-11, agreement=1e-6)
         if np.isnan(radius):
             raise ValueError(

@@ -92,7 +92,7 @@ def tune(
     try_out = partial(sweep, mrp, lam=lams, rng=rng, **budget, **options)
 
     coarse = _too_large(mrp, options.get("features")) / 2.0 ** np.arange(_N_ALPHAS)
-    fine = _around_the_best(try_out(alpha=coarse, runs=max(runs // 8, 2)))
+    fine = _around_the_best(try_out(alpha=coarse, runs=max(runs // 8, 2)), runs)
     errors = _mean_errors(try_out(alpha=fine, runs=runs))
     alphas, least = np.transpose([_lowest_point(fine, row) for row in errors])
     best = least.argmin()
@@ -132,12 +132,14 @@ def _mean_errors(grid: Sweep) -> Floats:
     return grid.rmse[..., 0].mean(axis=2)
 
 
-def _around_the_best(coarse: Sweep) -> Floats:
+def _around_the_best(coarse: Sweep, runs: int) -> Floats:
     """One range of α for all λs, which reaches the coarse steps on either side of each λ's best."""
     best = coarse.alpha[_mean_errors(coarse).argmin(axis=1)]
     low, high = best.min() / 2, best.max() * 2
-    doublings = round(np.log2(high / low))
-    return np.geomspace(low, high, max(_N_ALPHAS, _PER_DOUBLING * doublings))
+    wanted = _PER_DOUBLING * round(np.log2(high / low))
+    n_lams, _, _, k = coarse.weights.shape
+    affordable = checks.MAX_NUMBERS // (n_lams * runs * (k + 1))
+    return np.geomspace(low, high, max(_N_ALPHAS, min(wanted, affordable)))
 
 
 def _lowest_point(alphas: Floats, errors: Floats) -> tuple[float, float]:

@@ -301,16 +301,17 @@ def _legend(ax: Axes, keys: bool, **place: Any) -> None:
     if keys or len(calls) > 1:
         entries += calls
     entries.sort(key=lambda each: each.get_label() == "diverged")
-    labels = [f"{each.get_label()}{' (off scale)' * _is_hidden(ax, each)}" for each in entries]
-    ax.legend(entries, labels, **place)
+    ax.legend(entries, [_caption(ax, each) for each in entries], **place)
 
 
-def _is_hidden(ax: Axes, line: Any) -> bool:
-    """Whether a curve lies above the frame for nearly all its length, and nothing says why."""
-    if line.get_gid() != "curve" or "diverged" in line.get_label():
-        return False
+def _caption(ax: Axes, line: Any) -> str:
+    """A line's label, which says so if it is a curve that lies almost wholly above the frame."""
+    label = line.get_label()
+    if line.get_gid() != "curve" or "diverged" in label:
+        return label
     above = line.get_ydata() > ax.get_ylim()[1]
-    return bool(above.any() and above[1:].sum() >= 0.9 * len(above[1:]))
+    hidden = above.any() and above[1:].sum() >= 0.9 * len(above[1:])  # a curve starts in sight
+    return f"{label} (off scale)" if hidden else label
 
 
 def _frame(ax: Axes, initial: float, tolerated: float) -> Axes:

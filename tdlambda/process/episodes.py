@@ -181,7 +181,7 @@ class Episodes(checks.Immutable):
     def __getitem__(self, index: Any) -> Any:
         """One episode as a list of tuples; for a slice, a list or a mask, `Episodes`."""
         arrays = (self.states, self.rewards, self.next_states, self.dones)
-        if isinstance(index, slice | list) or getattr(index, "ndim", 0) == 1:
+        if isinstance(index, slice | list | range) or getattr(index, "ndim", 0) == 1:
             lengths = self.lengths[index]
             offsets = np.concatenate([[0], lengths.cumsum()])
             shifts = self.offsets[:-1][index] - offsets[:-1]
@@ -228,7 +228,8 @@ def last_steps(offsets: Ints) -> Bools:
 
 def _flatten(episodes: EpisodeLists) -> tuple[list[Floats], Ints]:
     """Four float columns and the offsets."""
-    if not isinstance(episodes, Iterable) or isinstance(episodes, str) or hasattr(episodes, "keys"):
+    is_file_or_table = isinstance(episodes, str | dict) or hasattr(episodes, "columns")
+    if is_file_or_table or not isinstance(episodes, Iterable):
         raise TypeError(
             f"episodes must be a list of episodes, got {episodes!r:.60}; "
             "for a file use read_episodes, and for a table Episodes.from_columns"

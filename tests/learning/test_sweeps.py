@@ -183,6 +183,7 @@ def test_bad_requests_are_refused(change, message):
 def test_a_range_of_lambdas_may_overshoot_one_by_rounding_alone():
     walk, lams = td.problems.random_walk(), np.arange(0.4, 1.01, 0.2)
     assert lams[-1] > 1 == td.sweep(walk, lam=lams, alpha=0.1, runs=1, episodes=1).lam[-1]
+    assert td.exact.error_curves(walk, lam=lams, alpha=0.1, episodes=1).lam[-1] == 1
     with pytest.raises(ValueError, match=r"lam must be a finite number in \[0, 1\]"):
         td.sweep(walk, lam=1 + 1e-12, alpha=0.1, runs=1, episodes=1)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tdlambda as td
-from tdlambda import problems
+from tdlambda import _checks, problems
 
 CASES = {
     "tiny steps": (problems.random_walk(9), dict(episodes=30, features=td.features.hat(9, 3) * 40)),
@@ -63,3 +63,9 @@ def test_lambdas_that_are_clearly_worse_are_not_ties():
 def test_bad_requests_are_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         td.tune(problems.random_walk(), **options)
+
+
+def test_a_wide_range_of_steps_is_thinned_to_fit_the_limit_on_results(monkeypatch):
+    monkeypatch.setattr(_checks, "MAX_NUMBERS", 2 * 32 * 500 * 3)  # λs, αs, runs and results
+    sticky = td.MRP([[0.9, 0.1], [0.2, 0.8]], [1, 2], 0.99)
+    assert td.tune(sticky, steps=1500, lam=[0, 1], rng=0).alphas[0] > 0.5

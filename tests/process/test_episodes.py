@@ -51,7 +51,7 @@ def test_episodes_can_be_shuffled_and_split():
     data = td.Episodes(LISTS)
     assert list(data[[2, 0]]) == list(data[np.array([-1, 0])]) == [LISTS[2], LISTS[0]]
     assert list(data[data.lengths > 0]) == [LISTS[0], LISTS[2]]
-    assert data[np.int64(2)] == LISTS[2] and len(data[[]]) == 0
+    assert data[np.int64(2)] == LISTS[2] and len(data[[]]) == 0 and data[range(2)] == data[:2]
     with pytest.raises(IndexError):
         data[[3]]
 
@@ -60,6 +60,7 @@ def test_a_table_is_read_by_from_columns_alone():
     rows = dict(episode=[0, 0], state=[1, 0], reward=[5, 7], next_state=[0, 1], done=[0, 1])
     frame = pd.DataFrame(rows)
     assert list(td.Episodes.from_columns(frame.to_dict())) == [[(1, 5, 0, False), (0, 7, 1, True)]]
+    assert list(td.Episodes(pd.Series(LISTS))) == LISTS  # as grouping a table gives
     for given in (frame, rows, "log.csv"):
         with pytest.raises(TypeError, match="read_episodes, and for a table Episodes.from_columns"):
             td.Episodes(given)
