@@ -155,9 +155,11 @@ class TableUpdate:
 
         A rough answer will do if the `largest_step` in question is far below it.
         """
-        radius = self._radius(tolerance=1e-3, agreement=0.01)
-        if np.isnan(radius) or largest_step * radius > 0.5:
-            radius = self._radius(tolerance=1e-11, agreement=1e-6)
+        if largest_step < np.inf:
+            rough = self._radius(tolerance=1e-3, agreement=0.01)
+            if largest_step * rough <= 0.5:
+                return 1 / rough
+        radius = self._radius(tolerance=1e-11, agreement=1e-6)
         if np.isnan(radius):
             raise ValueError(
                 "this chain flows so strongly one way that its largest stable step is lost to "

@@ -47,7 +47,8 @@ def _settled(
         if _too_large(moves, degree):
             raise _refusal(moves, alpha, f"the problem is too large for moments of degree {degree}")
         hierarchy = Hierarchy(moves, alpha, degree, accuracy=1e-13 if exact else tolerance / 1e5)
-        if degree == 0 and (hierarchy.diverges() if exact else _may_be_infinite(moves, alpha)):
+        in_doubt = degree == 0 and alpha > 0 and moves.cyclic.any()  # only a cycle grows for ever
+        if in_doubt and (hierarchy.diverges() if exact else _may_be_infinite(moves, alpha)):
             raise _refusal(moves, alpha, "through rare long episodes, the MSE may be infinite")
         means, variance = np.full((episodes, moves.k), np.inf), np.full(episodes, np.inf)
         for t, (mean, covariance) in enumerate(islice(hierarchy.run(measure.initial), episodes)):
@@ -82,11 +83,10 @@ def _may_be_infinite(moves: Moves, alpha: float) -> bool:
     If none does, the MSE is finite. No degree of the hierarchy would notice, so we search: follow
     many paths, and keep the worst. The search can miss one, so it is evidence and not proof.
     """
-    if not moves.cyclic.any() or alpha == 0:
-        return False
+    alpha = _MARGIN * alpha
     source, target = moves.state[moves.cyclic], moves.next_state[moves.cyclic]
     w, Phi, decay = moves.w[moves.cyclic, :-1], moves.Phi, moves.decay
-    q, alpha = (decay * (Phi != 0)).max(), _MARGIN * alpha
+    q = (decay * (Phi != 0)).max()
     if q == 1:  # the trace has no bound
         return True
     if q > 0.95:  # it would fill too slowly, so search with a shorter one, and the same largest αz

@@ -86,10 +86,11 @@ def chain(
             side, gap = np.array([-dy, dx]), np.linalg.norm(end - start) - 2 * _RADIUS
             slope = 0.3 / gap if in_a_ring else 0.6  # in a ring, there is no state to go round
             spots = _arrow(ax, start, end, side, slope * size, reach=0.43 * size * gap)
-        spot = _clearest(spots + 0.1 * side, taken)
-        _label(ax, spot - 0.1 * side, side, f"{probability:.2g}" if probabilities else "", reward)
-        taken.append(spot)
-        corners += [end, spots[0] + 0.1 * side]
+        beside = spots + 0.1 * side  # where a label would stand
+        best = _clearest(beside, taken)
+        _label(ax, spots[best], side, f"{probability:.2g}" if probabilities else "", reward)
+        taken.append(beside[best])
+        corners += [end, beside[0]]
     (left, bottom), (right, top) = np.min(corners, axis=0), np.max(corners, axis=0)
     ax.set(xlim=(left - 0.3, right + 0.3), ylim=(bottom - 0.25, top + 0.25), aspect="equal")
     ax.set_axis_off()
@@ -107,10 +108,10 @@ def _layout(n: int, in_a_row: bool) -> Floats:
     return radius * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _clearest(spots: Floats, taken: list[Floats]) -> Floats:
-    """The first spot with room for a label, or else the one with the most."""
+def _clearest(spots: Floats, taken: list[Floats]) -> int:
+    """The index of the first spot with room for a label, or else the one with the most."""
     room = np.linalg.norm(spots[:, None] - np.array(taken), axis=2).min(axis=1)
-    return spots[np.minimum(room, 0.42).argmax()]
+    return int(np.minimum(room, 0.42).argmax())
 
 
 def _unit(vector: Floats, fallback: tuple[float, float] = (0, 1)) -> Floats:

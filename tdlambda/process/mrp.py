@@ -354,7 +354,7 @@ class MRP(checks.Immutable):
 
 def require_mrp(mrp: Any, remedy: str = "") -> None:
     """Refuse anything but a model."""
-    if hasattr(mrp, "observation_space"):
-        remedy = "make one of an environment with from_gymnasium"
     if not isinstance(mrp, MRP):
+        if hasattr(mrp, "observation_space"):
+            remedy = "make one of an environment with from_gymnasium"
         raise TypeError(f"mrp must be an MRP, got {mrp!r:.60}" + (remedy and f"; {remedy}"))
